@@ -1,0 +1,32 @@
+"""Where the tests find the build, the Paddle oracles and the model corpus."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("OARLOCK_BUILD", ROOT / "build/dev"))
+COMMAND = BUILD / "bin/oarlock"
+PLUGINS = BUILD / "lib/oarlock/plugins"
+CORPUS = ROOT.parent / "shared/models"
+DIGITS = ROOT / "examples/digits"
+
+
+def require(path, what):
+    """Skips the test if `path` is missing. In CI nothing may be missing."""
+    if not path.exists():
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"{what} is missing")
+    return path
+
+
+def paddle_python(version):
+    """The interpreter of the environment that holds this version of Paddle."""
+    return require(ROOT / f"build/envs/paddle-{version}/bin/python", f"Paddle {version}")
+
+
+def corpus_model(name):
+    """The folder of a complete model of the corpus."""
+    require(CORPUS, "the model corpus, ../shared/models,")
+    return ROOT / "build/models" / name

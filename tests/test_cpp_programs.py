@@ -1,0 +1,31 @@
+"""Runs the C++ test programs that CMake lists, so that one runner counts every test."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from project import BUILD
+
+
+def program_names():
+    listing = subprocess.check_output(["ctest", "--show-only=json-v1"], cwd=BUILD)
+    names = [test["name"] for test in json.loads(listing)["tests"]]
+    assert names, f"{BUILD} was configured without its tests"
+    return names
+
+
+@pytest.mark.parametrize("name", program_names())
+def test_cpp_program(name):
+    result = subprocess.run(
+        ["ctest", "--output-on-failure", "--no-tests=error", "--tests-regex", f"^{name}$"],
+        cwd=BUILD,
+        # Unlike Python, these programs free what they allocate.
+        env={**os.environ, "ASAN_OPTIONS": "detect_leaks=1:allocator_may_return_null=1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    assert result.returncode == 0, result.stdout
