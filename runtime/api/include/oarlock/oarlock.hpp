@@ -1,0 +1,8 @@
+// The whole application API.
+#pragma once
+
+#include "oarlock/error.hpp"
+#include "oarlock/plugins.hpp"
+#include "oarlock/program.hpp"
+#include "oarlock/session.hpp"
+#include "oarlock/tensor.hpp"
