@@ -1,0 +1,38 @@
+// Depthwise convolution of a block of pixels, with channels in the lanes.
+#pragma once
+
+#include <cstdint>
+
+#include "micro/epilogue.hpp"
+#include "micro/isa.hpp"
+
+namespace oarlock::cpu {
+
+// Row pointers address channel 0 of the block's first column, and strides count floats.
+struct DepthwiseBlock {
+  // `kernel_height` for each output row. Null stands for padding.
+  const float* const* input_rows;
+  int64_t input_stride;
+  // The block's input columns outside this range are padding.
+  int64_t first_real_column;
+  int64_t last_real_column;
+  float* const* output_rows;
+  int64_t output_stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t first_channel;  // A multiple of the lanes.
+  int64_t last_channel;
+  int64_t kernel_height;
+  int64_t kernel_width;
+  int64_t column_stride;
+  int64_t column_dilation;
+  // For each vector of channels: the bias, then every tap.
+  const float* weights;
+  Epilogue epilogue;  // Must fit in registers and have no residual.
+};
+
+struct DepthwiseKernels {
+  void (*convolve)(const DepthwiseBlock& block);
+};
+
+}  // namespace oarlock::cpu
