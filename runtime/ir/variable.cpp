@@ -1,0 +1,125 @@
+#include "ir/variable.hpp"
+
+#include <cstdlib>
+
+oar_variable::~oar_variable() {
+  if (meter) *meter -= oarlock::sdk::Tensor(&tensor).bytes();
+  if (release_owner) release_owner(owner);
+}
+
+namespace oarlock::ir {
+namespace {
+
+constexpr int64_t kMaxTensorBytes = int64_t{1} << 48;
+
+void describe_tensor(oar_variable& variable, DType dtype, Ints shape, void* data,
+                     oar_device device) {
+  const Dims strides = sdk::dense_strides(shape);
+  variable.layout.reserve(2 * shape.size() + 1);  // Never null, also at rank 0.
+  variable.layout.assign(shape.begin(), shape.end());
+  variable.layout.insert(variable.layout.end(), strides.begin(), strides.end());
+  const int64_t* layout = variable.layout.data();
+  variable.tensor = {data,          device, static_cast<int32_t>(shape.size()),
+                     to_abi(dtype), layout, layout + shape.size()};
+}
+
+Variable new_handle(int32_t kind) {
+  Variable variable = Variable::adopt(new oar_variable);
+  variable.abi()->kind = kind;
+  describe_tensor(*variable.abi(), DType::kHandle, {}, variable.abi(), {OAR_DEVICE_HOST, 0});
+  return variable;
+}
+
+}  // namespace
+
+void check_dtype(oar_dtype dtype) {
+  require(dtype.lanes == 1 && name_of(from_abi(dtype)) != "none",
+          "there is no element type with code ", dtype.code, ", ", dtype.bits, " bits and ",
+          dtype.lanes, " lanes");
+}
+
+size_t byte_size(DType dtype, Ints shape) {
+  require(shape.size() <= kMaxRank, "rank ", shape.size(), " is above the limit of ", kMaxRank);
+  // Zeros are left out of the product, so that the strides of an empty tensor cannot overflow.
+  auto bytes = static_cast<int64_t>(size_of(dtype));
+  bool is_empty = false;
+  for (const int64_t dim : shape) {
+    require(dim >= 0, "the shape ", shape, " has a negative dimension");
+    is_empty |= dim == 0;
+    if (dim > 0 && (__builtin_mul_overflow(bytes, dim, &bytes) || bytes > kMaxTensorBytes)) {
+      raise(OAR_ERROR_MEMORY, cat("a tensor of type ", dtype, shape, " is too large"));
+    }
+  }
+  return is_empty ? 0 : static_cast<size_t>(bytes);
+}
+
+Variable new_tensor(DType dtype, Ints shape) {
+  check_dtype(to_abi(dtype));
+  const size_t bytes = byte_size(dtype, shape);
+  Variable variable = Variable::adopt(new oar_variable);
+  oar_variable& made = *variable.abi();
+  // Aligned by hand: blocks from aligned_alloc fragment glibc's heap, which then grows run by run.
+  made.owner = std::malloc(bytes + kAlignment);
+  if (!made.owner) {
+    raise(OAR_ERROR_MEMORY, cat("out of memory for a tensor of type ", dtype, shape));
+  }
+  made.release_owner = std::free;
+  made.owns_memory = true;
+  void* data = made.owner;
+  size_t space = bytes + kAlignment;
+  describe_tensor(made, dtype, shape, std::align(kAlignment, bytes, data, space),
+                  {OAR_DEVICE_HOST, 0});
+  return variable;
+}
+
+Variable wrap_tensor(const oar_tensor& tensor, void* owner, oar_release_fn release) {
+  Variable variable = Variable::adopt(new oar_variable);
+  variable.abi()->owner = owner;
+  variable.abi()->release_owner = release;
+  const sdk::Tensor view(&tensor);
+  check_dtype(tensor.dtype);
+  byte_size(view.dtype(), view.dims());
+  require(!tensor.strides || view.is_dense(), "a variable's tensor must be dense");
+  describe_tensor(*variable.abi(), view.dtype(), view.dims(),
+                  view.data<char>() + tensor.byte_offset, tensor.device);
+  return variable;
+}
+
+Variable new_view(Variable viewed, DType dtype, Ints shape, size_t byte_offset) {
+  require(viewed && viewed.is_tensor(), "only a tensor can be viewed");
+  check_dtype(to_abi(dtype));
+  const sdk::Tensor whole = viewed.tensor();
+  require(byte_offset <= whole.bytes() && byte_size(dtype, shape) <= whole.bytes() - byte_offset,
+          dtype, shape, " at offset ", byte_offset, " does not fit in ", whole.bytes(), " bytes");
+  Variable variable = Variable::adopt(new oar_variable);
+  describe_tensor(*variable.abi(), dtype, shape, whole.data<char>() + byte_offset,
+                  whole.abi()->device);
+  // Views do not chain, or a long loop would build a chain too deep to release.
+  variable.abi()->viewed = viewed.abi()->viewed ? viewed.abi()->viewed : std::move(viewed);
+  return variable;
+}
+
+Variable new_list(std::span<oar_variable* const> elements) {
+  Variable list = new_handle(OAR_VARIABLE_LIST);
+  list.abi()->elements.reserve(elements.size());
+  for (oar_variable* element : elements) {
+    require(element, "a list's element is missing");
+    list.abi()->elements.push_back(Variable::share(element));
+  }
+  return list;
+}
+
+Variable new_object(const char* type_name, void* object, oar_release_fn release) {
+  Variable variable = new_handle(OAR_VARIABLE_OBJECT);
+  variable.abi()->owner = object;
+  variable.abi()->release_owner = release;
+  variable.abi()->object_type = type_name;
+  return variable;
+}
+
+bool is_exclusive(const oar_variable& variable) {
+  if (variable.references != 1) return false;
+  return variable.viewed ? is_exclusive(*variable.viewed.abi()) : variable.owns_memory;
+}
+
+}  // namespace oarlock::ir
