@@ -1,0 +1,26 @@
+if(NOT TARGET oarlock::oarlock)
+  return()
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+  OUTPUT_VARIABLE pybind11_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(pybind11 3 CONFIG REQUIRED)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/oarlock)
+pybind11_add_module(oarlock_python NO_EXTRAS OPT_SIZE src/casters.cpp src/module.cpp)
+target_link_libraries(oarlock_python PRIVATE oarlock::oarlock)
+set_target_properties(oarlock_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
+  BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/lib)
+
+# Links make the build tree's package look like an installed one, and follow edits without a build.
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/oarlock oarlock/*)
+foreach(source IN LISTS sources)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/oarlock/${source} ${package}/${source} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
+
+if(SKBUILD)
+  install(TARGETS oarlock_python LIBRARY DESTINATION .)
+endif()

@@ -1,0 +1,108 @@
+"""A model as it was read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from oarlock import _core
+from oarlock._error import Error
+from oarlock._plugins import load_entry_points
+
+if TYPE_CHECKING:
+    import numpy as np
+    import numpy.typing as npt
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+
+class TensorInfo(NamedTuple):
+    """An input, output or parameter. A dimension that only a run will tell is None."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+
+
+class OperationInfo(NamedTuple):
+    """An operation. `location` is its source layer, and `depth` counts the regions around it."""
+
+    name: str
+    location: str
+    depth: int
+    is_registered: bool
+
+
+def tensor_infos(rows: Iterable[_core.TensorRow]) -> list[TensorInfo]:
+    return [
+        TensorInfo(name, dtype, tuple(None if size < 0 else size for size in shape))
+        for name, dtype, shape in rows
+    ]
+
+
+class Program:
+    """Operations and parameters. `load_program` makes one, and `str` gives its text form."""
+
+    def __init__(self, core: _core.Program) -> None:
+        self._core = core
+
+    def __str__(self) -> str:
+        return self._core.text()
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return tensor_infos(self._core.inputs())
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return tensor_infos(self._core.outputs())
+
+    @property
+    def parameters(self) -> list[TensorInfo]:
+        return tensor_infos(self._core.parameters())
+
+    @property
+    def operations(self) -> list[OperationInfo]:
+        """In program order, each followed by those in its regions."""
+        return [OperationInfo(*row) for row in self._core.operations()]
+
+    def parameter(self, name: str) -> npt.NDArray[Any]:
+        """A copy of a parameter's value."""
+        return self._core.parameter(name)
+
+    def set_parameter(self, name: str, value: npt.ArrayLike) -> None:
+        """Copies `value` into the program. Sessions that exist keep the old value."""
+        self._core.set_parameter(name, value)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes atomically, in the format that the path's ending names."""
+        self._core.save(as_path(path))
+
+
+def is_path(model: object) -> bool:
+    return isinstance(model, str | os.PathLike)
+
+
+def as_path(path: Any) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise Error("a path cannot hold a null character; pass a model's contents as bytes")
+    return encoded
+
+
+def load_program(model: Source | Program, weights: Source | None = None) -> Program:
+    """Reads a model from a folder, a graph file, a path prefix, or a graph file's bytes.
+
+    The weights are found beside a path unless given. With bytes, `weights` is their file's bytes.
+    """
+    load_entry_points()
+    contents = bytes | bytearray | memoryview
+    if isinstance(model, Program) and weights is None:
+        return model
+    if is_path(model) and (weights is None or is_path(weights)):
+        return Program(_core.load_file(as_path(model), as_path(weights or "")))
+    if isinstance(model, contents) and isinstance(weights, contents | None):
+        return Program(_core.load_bytes(bytes(model), bytes(weights or b"")))
+    given = type(model).__name__ + ("" if weights is None else f" with {type(weights).__name__}")
+    raise Error(f"a model is a path, bytes or a Program, and weights are of its kind; got {given}")

@@ -1,0 +1,125 @@
+"""Running a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from oarlock import _core
+from oarlock._error import Error
+from oarlock._plugins import load_entry_points
+from oarlock._program import (
+    Program,
+    Source,
+    TensorInfo,
+    as_path,
+    is_path,
+    load_program,
+    tensor_infos,
+)
+from oarlock._settings import Options, session_options
+
+if TYPE_CHECKING:
+    import numpy.typing as npt
+
+Inputs = Mapping[str, Any] | Sequence[Any]
+
+
+class Placement(NamedTuple):
+    """Where an operation runs. `kernel` is the variant that the backend chose, if it names one."""
+
+    op: str
+    location: str
+    backend: str
+    kernel: str
+    is_fallback: bool
+
+
+class ProfileEvent(NamedTuple):
+    """One executed operation. An operation's time includes that of the deeper ones inside it."""
+
+    placement: Placement
+    shapes: str
+    start_ns: int
+    duration_ns: int
+    flops: float
+    bytes: float
+    depth: int
+
+
+def _dict_or_list(inputs: Inputs) -> Inputs:
+    if isinstance(inputs, (dict, list, tuple)):
+        return inputs
+    if isinstance(inputs, Mapping):
+        return dict(inputs)
+    raise Error(
+        f"inputs are a dict or a list of arrays, as in run([x]); got {type(inputs).__name__}"
+    )
+
+
+class Session:
+    """A model that is ready to run, on inputs of any size and from any number of threads.
+
+    Args:
+        model: A folder, a graph file, a path prefix, a graph file's bytes, or a Program.
+        device: A backend's name, with an optional index as in "cuda:1".
+        threads: By default, as many as the process's affinity and cgroup quota allow.
+        memory_limit: Bytes of working memory for all concurrent runs together.
+        strict: Makes it an error if an operation would fall back to another backend.
+        options: For backends and passes. An unknown key is an error.
+    """
+
+    def __init__(
+        self,
+        model: Source | Program,
+        device: str = "cpu",
+        threads: int | None = None,
+        memory_limit: int | None = None,
+        strict: bool = False,
+        options: Options | None = None,
+    ) -> None:
+        settings = session_options(device, threads, memory_limit, strict, options)
+        load_entry_points()
+        if is_path(model):
+            # Unlike a Program, this frees each weight once it is packed.
+            self._core = _core.session_from_file(as_path(model), settings)
+        else:
+            self._core = _core.session_from_program(load_program(model)._core, settings)
+
+    def run(self, inputs: Inputs) -> dict[str, npt.NDArray[Any]]:
+        """Takes NumPy or DLPack arrays, by name or in order. Gives outputs in the model's order."""
+        return self._core.run(_dict_or_list(inputs))
+
+    def profile(self, inputs: Inputs) -> list[ProfileEvent]:
+        """Runs once and gives the time of each operation."""
+        rows = self._core.profile(_dict_or_list(inputs))
+        return [ProfileEvent(Placement(*placement), *rest) for placement, *rest in rows]
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        return tensor_infos(self._core.inputs())
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return tensor_infos(self._core.outputs())
+
+    @property
+    def placement(self) -> list[Placement]:
+        return [Placement(*row) for row in self._core.placement()]
+
+    @property
+    def threads(self) -> int:
+        return self._core.threads()
+
+    @property
+    def memory_held(self) -> int:
+        """Bytes of working memory that are in use or kept for the next run."""
+        return self._core.memory_held()
+
+    def release_memory(self) -> None:
+        """Gives the working memory that no run is using back to the system."""
+        self._core.release_memory()
+
+    def text(self) -> str:
+        """The text form of what runs."""
+        return self._core.text()

@@ -1,0 +1,184 @@
+// oarlock._core: the C++ API in plain values. The package gives them their names and docstrings.
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <span>
+
+#include "casters.hpp"
+#include "oarlock/oarlock.hpp"
+#include "oarlock/sdk/text.hpp"
+
+namespace oarlock::python {
+namespace {
+
+using Path = std::filesystem::path;
+using WithoutGil = py::call_guard<py::gil_scoped_release>;
+
+void set_error(ErrorCode code, std::string_view message) {
+  const py::object type = py::module_::import("oarlock._error").attr("Error");
+  py::set_error(type, type.attr("_from_core")(py::bytes(message), static_cast<int>(code)));
+}
+
+void translate_exception(std::exception_ptr exception) {
+  try {
+    std::rethrow_exception(std::move(exception));
+  } catch (const Error& error) {
+    set_error(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    set_error(ErrorCode::kOutOfMemory, "out of memory");
+  }
+}
+
+// Runs Python's signal handlers during a run. What they raise, such as KeyboardInterrupt, ends it.
+class SignalPoll {
+ public:
+  bool operator()() {
+    if (Clock::now() < next_) return false;
+    next_ = Clock::now() + kInterval;
+    // Only the main thread handles signals, and waiting for the GIL would slow the others.
+    if (gettid() != getpid()) return false;
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    return false;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kInterval{100};
+  Clock::time_point next_ = Clock::now() + kInterval;
+};
+
+py::tuple to_row(const TensorInfo& info) {
+  return py::make_tuple(to_python(info.name), to_numpy(info.dtype), info.shape);
+}
+py::tuple to_row(const OperationInfo& op) {
+  return py::make_tuple(to_python(op.name), to_python(op.location), op.depth, op.is_registered);
+}
+py::tuple to_row(const OperatorInfo& op) {
+  return py::make_tuple(op.name, op.signature, op.doc, op.samples, op.has_lowering);
+}
+py::tuple to_row(const Placement& placed) {
+  return py::make_tuple(placed.op, to_python(placed.location), placed.backend, placed.kernel,
+                        placed.is_fallback);
+}
+py::tuple to_row(const ProfileEvent& event) {
+  return py::make_tuple(to_row(event.placement), event.shapes, event.start_ns, event.duration_ns,
+                        event.flops, event.bytes, event.depth);
+}
+py::tuple to_row(const PluginInfo& plugin) {
+  return py::make_tuple(to_python(plugin.name), plugin.version, plugin.path,
+                        to_python(plugin.error), plugin.dialects, plugin.formats, plugin.passes,
+                        plugin.backends, plugin.interfaces, plugin.options, plugin.kernels);
+}
+
+template <class Record>
+py::list to_rows(const std::vector<Record>& records) {
+  py::list rows;
+  for (const Record& record : records) rows.append(to_row(record));
+  return rows;
+}
+
+template <class Inputs>
+NamedTensors run_without_gil(const Session& session, const Inputs& inputs, RunOptions options) {
+  options.cancelled = SignalPoll();
+  const py::gil_scoped_release released;
+  return session.run(inputs, options);
+}
+
+NamedTensors run(const Session& session, const py::object& inputs, const RunOptions& options) {
+  if (py::isinstance<py::dict>(inputs)) {
+    NamedTensors named;
+    for (const auto& [key, value] : py::dict(inputs)) {
+      const std::string name = text_from_python(py::str(key));
+      named.emplace_back(name, borrow_tensor(value, cat("input \"", name, "\"")));
+    }
+    return run_without_gil(session, named, options);
+  }
+  std::vector<Tensor> ordered;
+  for (const py::handle value : inputs) {
+    ordered.push_back(borrow_tensor(value, cat("input ", ordered.size())));
+  }
+  return run_without_gil(session, ordered, options);
+}
+
+void bind_program(py::module_& module) {
+  py::class_<Program>(module, "Program")
+      .def("inputs", [](const Program& self) { return to_rows(self.inputs()); })
+      .def("outputs", [](const Program& self) { return to_rows(self.outputs()); })
+      .def("parameters", [](const Program& self) { return to_rows(self.parameters()); })
+      .def("operations", [](const Program& self) { return to_rows(self.operations()); })
+      .def("parameter",
+           [](const Program& self, const py::str& name) {
+             return to_array(self.parameter(text_from_python(name)));
+           })
+      .def("set_parameter",
+           [](Program& self, const py::str& name, const py::object& value) {
+             self.set_parameter(text_from_python(name), borrow_tensor(value, "the value"));
+           })
+      .def("text", [](const Program& self) { return to_python(self.text()); })
+      .def("save", &Program::save, WithoutGil());
+
+  module.def("load_file", py::overload_cast<const Path&, const Path&>(&load_program), WithoutGil());
+  module.def(
+      "load_bytes",
+      [](std::string_view graph, std::string_view weights) {
+        return load_program(std::as_bytes(std::span(graph)), std::as_bytes(std::span(weights)));
+      },
+      WithoutGil());
+  module.def("optimize", &optimize, WithoutGil());
+  module.def("run_passes", &run_passes, WithoutGil());
+}
+
+void bind_session(py::module_& module) {
+  py::class_<Session>(module, "Session")
+      .def("run",
+           [](const Session& self, const py::object& inputs) {
+             py::dict outputs;
+             for (const auto& [name, tensor] : run(self, inputs, {})) {
+               outputs[to_python(name)] = to_array(tensor);
+             }
+             return outputs;
+           })
+      .def("profile",
+           [](const Session& self, const py::object& inputs) {
+             std::vector<ProfileEvent> events;
+             run(self, inputs, {.profile = [&](const auto& event) { events.push_back(event); }});
+             return to_rows(events);
+           })
+      .def("inputs", [](const Session& self) { return to_rows(self.inputs()); })
+      .def("outputs", [](const Session& self) { return to_rows(self.outputs()); })
+      .def("placement", [](const Session& self) { return to_rows(self.placement()); })
+      .def("text", [](const Session& self) { return to_python(self.text()); })
+      .def("threads", &Session::threads)
+      .def("memory_held", &Session::memory_held, WithoutGil())
+      .def("release_memory", &Session::release_memory, WithoutGil());
+
+  module.def(
+      "session_from_file",
+      [](const Path& model, const SessionOptions& options) { return Session(model, options); },
+      WithoutGil());
+  module.def(
+      "session_from_program",
+      [](const Program& model, const SessionOptions& options) { return Session(model, options); },
+      WithoutGil());
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) {
+  py::register_local_exception_translator(translate_exception);
+  py::class_<SessionOptions>(module, "SessionOptions")
+      .def(py::init<std::string, std::optional<int>, std::optional<size_t>, bool, Options>());
+  bind_program(module);
+  bind_session(module);
+  module.def("plugins", [] { return to_rows(plugins()); });
+  module.def("operators", [] { return to_rows(operators()); });
+  module.def("load_plugins", &load_plugins, WithoutGil());
+  module.def("version", &version);
+}
+
+}  // namespace oarlock::python
