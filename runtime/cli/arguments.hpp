@@ -1,0 +1,41 @@
+// What the command line said. Each command reads the fields that it offers.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "oarlock/session.hpp"
+
+namespace oarlock::cli {
+
+// Ends the program with status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+struct Arguments {
+  std::string model;
+  std::string weights;
+  SessionOptions session;
+
+  std::vector<std::string> input_files;  // NAME=FILE, or FILE for a model's only input.
+  std::string input_archive;
+  std::map<std::string, Shape> shapes;  // The empty name stands for every input.
+
+  std::string output;
+  bool json = false;
+
+  bool placement = false;
+  bool text = false;
+  std::vector<std::string> passes;
+  std::optional<int> runs;
+  bool profile = false;
+  std::string trace;
+  double tolerance = 1e-3;
+};
+
+}  // namespace oarlock::cli

@@ -1,0 +1,68 @@
+#include "array_files.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "npy.hpp"
+#include "oarlock/sdk/text.hpp"
+#include "zip.hpp"
+
+namespace oarlock::cli {
+namespace {
+
+constexpr std::string_view kNpy = ".npy";
+
+// Reads to the end without asking for a size, so that pipes work too.
+std::string read_bytes(const std::string& path) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  std::string bytes;
+  char block[1 << 16];
+  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
+    bytes.append(block, std::fread(block, 1, sizeof block, file.get()));
+  }
+  if (!file || std::ferror(file.get())) throw Error(ErrorCode::kIo, std::strerror(errno));
+  if (bytes.empty()) throw Error(ErrorCode::kInvalid, "it is empty");
+  return bytes;
+}
+
+template <class Function>
+auto naming(const std::string& name, Function function) {
+  try {
+    return function();
+  } catch (const Error& error) {
+    throw Error(error.code(), cat(name, ": ", error.what()));
+  }
+}
+
+}  // namespace
+
+Tensor read_array(const std::string& path) {
+  return naming(path, [&] { return parse_npy(read_bytes(path)); });
+}
+
+NamedTensors read_arrays(const std::string& path) {
+  return naming(path, [&] {
+    NamedTensors tensors;
+    for (ZipMember& member : parse_zip(read_bytes(path))) {
+      Tensor tensor = naming(member.name, [&] { return parse_npy(std::move(member.contents)); });
+      if (member.name.ends_with(kNpy)) member.name.resize(member.name.size() - kNpy.size());
+      tensors.emplace_back(member.name, std::move(tensor));
+    }
+    return tensors;
+  });
+}
+
+void write_arrays(const std::string& path, const NamedTensors& tensors) {
+  if (path.ends_with(kNpy)) {
+    if (tensors.size() == 1) return write_file(path, format_npy(tensors[0].second));
+    throw Error(ErrorCode::kInvalid, cat(path, ": a .npy file holds one array and there are ",
+                                         tensors.size(), "; name a .npz file"));
+  }
+  std::vector<ZipMember> members;
+  for (const auto& [name, tensor] : tensors)
+    members.push_back({cat(name, kNpy), format_npy(tensor)});
+  write_file(path, format_zip(members));
+}
+
+}  // namespace oarlock::cli

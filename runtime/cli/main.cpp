@@ -1,0 +1,199 @@
+// The `oarlock` command's grammar and exit statuses.
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <iostream>
+
+#include "commands.hpp"
+#include "oarlock/plugins.hpp"
+#include "oarlock/sdk/text.hpp"
+#include "option_values.hpp"
+
+namespace oarlock::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+class Grammar {
+ public:
+  Grammar() {
+    app_.set_version_flag("--version", cat("oarlock ", version()));
+    app_.require_subcommand(0, 1);
+    add_run();
+    add_inspect();
+    add_opt();
+    add_convert();
+    add_bench();
+    add_check();
+    add_json(add_command("plugins", "List the plugins and what they offer", plugins_command));
+  }
+
+  int parse_and_run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kWrongUsage;
+    }
+    if (chosen_ != nullptr) return chosen_(arguments_);
+    std::cerr << app_.help();
+    return kWrongUsage;
+  }
+
+ private:
+  using Command = int (*)(const Arguments&);
+
+  CLI::App& add_command(const char* name, const char* help, Command command) {
+    return *app_.add_subcommand(name, help)->callback([this, command] { chosen_ = command; });
+  }
+
+  // Each occurrence of the option goes to `take`.
+  static void add_repeated(CLI::App& command, const char* name, const char* value, const char* help,
+                           std::function<void(std::string)> take) {
+    command.add_option(name, CLI::callback_t(), help)
+        ->type_name(value)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->each(std::move(take));
+  }
+
+  static void add_file(CLI::App& command, const char* name, std::string& path, const char* help) {
+    command.add_option(name, path, help)->type_name("FILE");
+  }
+
+  void add_json(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON"); }
+
+  void add_model(CLI::App& command) {
+    command.add_option("MODEL", arguments_.model, "A folder, a graph file or a path prefix")
+        ->required()
+        ->type_name("");
+    add_file(command, "--weights", arguments_.weights, "The weights, if not beside the graph");
+  }
+
+  void add_device(CLI::App& command) {
+    command.add_option("--device", arguments_.session.device, "A backend, as in cpu or cuda:1")
+        ->type_name("NAME")
+        ->capture_default_str();
+    add_repeated(command, "--option", "KEY=VALUE", "An option of a backend or a pass",
+                 [this](const std::string& text) { add_option(text, arguments_.session.options); });
+  }
+
+  void add_session(CLI::App& command) {
+    add_device(command);
+    add_repeated(command, "--threads", "N", "By default, all that the process may use",
+                 [this](const std::string& text) {
+                   arguments_.session.threads = parse_count("--threads", text);
+                 });
+    add_repeated(command, "--memory-limit", "SIZE", "Of working memory: bytes, or as in 512MiB",
+                 [this](const std::string& text) {
+                   arguments_.session.memory_limit = parse_size("--memory-limit", text);
+                 });
+    command.add_flag("--strict", arguments_.session.strict,
+                     "Refuse to fall back to another backend");
+  }
+
+  void add_inputs(CLI::App& command) {
+    add_repeated(command, "--input", "NAME=FILE", "A .npy file; a sole input needs no NAME=",
+                 [this](const std::string& text) { arguments_.input_files.push_back(text); });
+    add_file(command, "--inputs", arguments_.input_archive, "A .npz file of inputs");
+  }
+
+  void add_inputs_or_shapes(CLI::App& command) {
+    add_inputs(command);
+    add_repeated(command, "--shape", "NAME=1,3,48,192",
+                 "Make up an input of this shape; without NAME=, every input",
+                 [this](const std::string& text) { add_shape(text, arguments_.shapes); });
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Run a model on arrays from files", run_command);
+    add_model(command);
+    add_inputs(command);
+    add_file(command, "-o,--output", arguments_.output, "A .npz file, or .npy for a sole output");
+    add_session(command);
+    add_json(command);
+  }
+
+  void add_inspect() {
+    CLI::App& command =
+        add_command("inspect", "Show a model's inputs, outputs and operators", inspect_command);
+    add_model(command);
+    command.add_flag("--placement", arguments_.placement, "Also where each operation would run");
+    command.add_flag("--text", arguments_.text, "Also the program as text");
+    add_device(command);
+    add_json(command);
+  }
+
+  void add_opt() {
+    CLI::App& command = add_command("opt", "Print a model as text after its passes", opt_command);
+    add_model(command);
+    command.add_option("--passes", arguments_.passes, "Run only these, in order")
+        ->type_name("A,B")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_file(command, "-o,--output", arguments_.output, "Save it instead; .oir is the text form");
+    add_device(command);
+  }
+
+  void add_convert() {
+    CLI::App& command = add_command("convert", "Save a model in another format", convert_command);
+    add_model(command);
+    command.add_option("OUT", arguments_.output, "Its ending names the format")
+        ->required()
+        ->type_name("");
+  }
+
+  void add_bench() {
+    CLI::App& command = add_command("bench", "Time a model", bench_command);
+    add_model(command);
+    add_inputs_or_shapes(command);
+    add_repeated(
+        command, "--runs", "N", "By default, as many as fit a second, and at least 5",
+        [this](const std::string& text) { arguments_.runs = parse_count("--runs", text); });
+    command.add_flag("--profile", arguments_.profile,
+                     "Also each operator's time, GFLOP/s and GB/s");
+    add_file(command, "--trace", arguments_.trace, "Write one run's trace, which Perfetto opens");
+    add_session(command);
+    add_json(command);
+  }
+
+  void add_check() {
+    CLI::App& command = add_command(
+        "check", "Compare with the reference backend and name the operator that differs",
+        check_command);
+    add_model(command);
+    add_inputs_or_shapes(command);
+    add_repeated(command, "--tolerance", "SHARE",
+                 "Of a tensor's largest magnitude; 0.001 by default",
+                 [this](const std::string& text) {
+                   arguments_.tolerance = parse_share("--tolerance", text);
+                 });
+    add_session(command);
+    add_json(command);
+  }
+
+  CLI::App app_{"Runs PaddlePaddle models without Paddle.", "oarlock"};
+  Arguments arguments_;
+  Command chosen_ = nullptr;
+};
+
+int fail(int status, const char* message) {
+  std::fprintf(stderr, "oarlock: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace oarlock::cli
+
+int main(int argc, char** argv) {
+  using namespace oarlock::cli;
+  try {
+    const int status = Grammar().parse_and_run(argc, argv);
+    return std::cout.flush() ? status : fail(kFailure, "cannot write to standard output");
+  } catch (const UsageError& error) {
+    return fail(kWrongUsage, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kFailure, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(kFailure, error.what());
+  }
+}
