@@ -1,0 +1,42 @@
+"""One client: the time of a run, the time to the first result, and peak memory."""
+
+import statistics
+import time
+from contextlib import ExitStack
+from typing import Any
+
+from benchmarks.process import Process
+from benchmarks.workloads import Workload
+
+TURN_SECONDS = 0.15
+COLD_STARTS = 3
+# Slow workloads stop after MIN_ROUNDS once they have taken this long for each round asked for.
+SECONDS_PER_ROUND = 1.5
+MIN_ROUNDS = 2
+
+
+def measure(
+    workload: Workload, engines: list[str], threads: int, rounds: int, avx2: bool
+) -> dict[str, Any]:
+    results: dict[str, Any] = {}
+    with ExitStack() as stack:
+        processes = {}
+        for engine in engines:
+            process = stack.enter_context(Process(engine, [workload], threads, avx2))
+            processes[engine] = process
+            results[engine] = {"first_result_ms": [1e3 * process.start()], "round_ms": []}
+            process.check_outputs()
+        end = time.monotonic() + SECONDS_PER_ROUND * rounds
+        for done in range(rounds):
+            if done >= MIN_ROUNDS and time.monotonic() > end:
+                break
+            for engine, process in processes.items():
+                seconds = statistics.median(process.call("passes", TURN_SECONDS))
+                results[engine]["round_ms"].append(1e3 * seconds)
+        for engine, process in processes.items():
+            results[engine]["peak_mib"] = process.call("peak_mib")
+    if workload.is_start_up_case(threads) and not avx2:
+        for engine in engines * (COLD_STARTS - 1):
+            with Process(engine, [workload], threads) as process:
+                results[engine]["first_result_ms"].append(1e3 * process.start())
+    return results

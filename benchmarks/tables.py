@@ -1,0 +1,186 @@
+"""Turns the results into Markdown."""
+
+import operator
+import statistics
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks.process import ENGINES
+from benchmarks.workloads import WORKLOADS
+
+Results = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The best peer's time over oarlock's, and the range of that ratio round by round."""
+
+    peer: str
+    ratio: float
+    low: float
+    high: float
+
+
+def peers_of(engines: Results) -> list[str]:
+    """Those that oarlock can be compared with."""
+    return [name for name in engines if name != "oarlock"] if "oarlock" in engines else []
+
+
+def time_ms(result: Results) -> float:
+    return float(min(result["round_ms"]))
+
+
+def first_result_ms(result: Results) -> float:
+    return float(statistics.median(result["first_result_ms"]))
+
+
+def lead_of(engines: Results) -> Lead | None:
+    if not (peers := peers_of(engines)):
+        return None
+    peer, ours = min(peers, key=lambda name: time_ms(engines[name])), engines["oarlock"]
+    rounds = zip(ours["round_ms"], *(engines[name]["round_ms"] for name in peers))
+    ratios = [min(theirs) / own for own, *theirs in rounds]
+    return Lead(peer, time_ms(engines[peer]) / time_ms(ours), min(ratios), max(ratios))
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def table(header: list[str], rows: Iterable[list[str]], names: int = 1) -> str:
+    """The first `names` columns hold names, and the rest figures."""
+    rule = ["---"] * names + ["--:"] * (len(header) - names)
+    padded = (row + [""] * (len(header) - len(row)) for row in [header, rule, *rows])
+    return "".join(f"| {' | '.join(row)} |\n" for row in padded)
+
+
+def titles(results: Results) -> list[str]:
+    return [ENGINES[engine].title for engine in results["machine"]["versions"]]
+
+
+def compared(engines: Results, value: Callable[[Results], float], most: bool = False) -> list[str]:
+    """Each engine's figure, and how many times better oarlock's is than the best peer's."""
+    cells = [figure(value(result)) for result in engines.values()]
+    if theirs := [value(engines[peer]) for peer in peers_of(engines)]:
+        ours = value(engines["oarlock"])
+        cells.append(f"**{ours / max(theirs) if most else min(theirs) / ours:.2f}x**")
+    return cells
+
+
+def machine_text(results: Results) -> str:
+    machine = results["machine"]
+    versions = ", ".join(f"{ENGINES[name].title} {v}" for name, v in machine["versions"].items())
+    return (
+        f"{machine['cores']} cores of {machine['cpu']} with {machine['vectors']}, whose FMA peak "
+        f"measures {machine['fma_peak_gflops_per_core']:.0f} GFLOP/s a core.\n{versions}.\n"
+    )
+
+
+def latency_table(results: Results, threads: int) -> str:
+    peak = results["machine"]["fma_peak_gflops_per_core"] * threads
+    rows = []
+    for entry in results["latency"]:
+        if entry["threads"] != threads:
+            continue
+        workload, engines = WORKLOADS[entry["workload"]], entry["engines"]
+        row = [f"`{workload.name}`", workload.input_text, *compared(engines, time_ms)]
+        if lead := lead_of(engines):
+            ms = time_ms(engines["oarlock"])
+            share = f"{1e3 * workload.gflop / ms / peak:.0%}" if workload.gflop else ""
+            row += [f"{lead.low:.2f} to {lead.high:.2f}", f"{workload.target:g}x", share]
+        rows.append(row)
+    header = ["Workload", "Input", *titles(results), "Lead", "By round", "Target", "Of FMA peak"]
+    return f"Milliseconds a run on {threads} thread{'s' * (threads > 1)}:\n\n" + table(
+        header, rows, 2
+    )
+
+
+def threads_text(results: Results) -> str:
+    times = {
+        (entry["workload"], entry["threads"]): time_ms(entry["engines"]["oarlock"])
+        for entry in results["latency"]
+        if "oarlock" in entry["engines"]
+    }
+    gains = [
+        f"{times[name, 1] / times[name, 2]:.2f}x on `{name}`"
+        for name in ("ppocrv4_det", "resnet50_legacy")
+        if (name, 1) in times and (name, 2) in times
+    ]
+    return f"A second thread gives oarlock {' and '.join(gains)}.\n" if gains else ""
+
+
+def latency_section(results: Results) -> str:
+    counts = dict.fromkeys(entry["threads"] for entry in results["latency"])
+    parts = [*(latency_table(results, threads) for threads in counts), threads_text(results)]
+    return "\n".join(filter(None, parts))
+
+
+def start_up_section(results: Results) -> str:
+    rows = [
+        [f"`{entry['workload']}`", *compared(entry["engines"], first_result_ms)]
+        for entry in results["latency"]
+        if WORKLOADS[entry["workload"]].is_start_up_case(entry["threads"])
+    ]
+    header = ["First result, ms", *titles(results), "Lead"]
+    return table(header, rows) if rows else ""
+
+
+def memory_section(results: Results) -> str:
+    rows = [
+        [f"`{entry['workload']}`", *compared(entry["engines"], lambda result: result["peak_mib"])]
+        for entry in results["latency"]
+        if entry["threads"] == 2
+    ]
+    return table(["Peak memory, MiB", *titles(results), "Lead"], rows) if rows else ""
+
+
+def load_section(results: Results) -> str:
+    measures = {"pages_per_second": "pages a second", "p99_ms": "p99, ms", "peak_mib": "peak, MiB"}
+    rows = [
+        [name, title, *compared(engines, operator.itemgetter(key), most=key == "pages_per_second")]
+        for name, engines in results["load"].items()
+        for key, title in measures.items()
+    ]
+    return table(["Clients", "Measure", *titles(results), "Lead"], rows, 2) if rows else ""
+
+
+def sizes_section(results: Results) -> str:
+    if not (sizes := results["sizes"]):
+        return ""
+    small, large, resident = sizes["small_scan"], sizes["a4_scan"], sizes["resident_mib"]
+    growth = {key: large[key] / small[key] for key in large}
+    rows = [
+        [f"A new shape over a repeated one, `{name}`", f"{ratio - 1:+.1%}"]
+        for name, ratio in sizes["new_shape"].items()
+    ]
+    rows += [
+        [
+            "Resident memory after 200, 1,000 and 2,000 widths, `ppocr_cls`",
+            ", ".join(figure(resident[part]) for part in (0, 4, 9)) + " MiB",
+        ],
+        [
+            "Load and first run of `ppocrv5_server_det` on an A4 scan, 1x3x3520x2496",
+            f"{figure(large['s'])} s, {figure(large['peak_mib'])} MiB",
+        ],
+        [
+            f"That over the same on 1x3x1120x800, for {growth['pixels']:.1f}x the pixels",
+            f"{growth['s']:.1f}x the time, {growth['peak_mib']:.1f}x the memory",
+        ],
+    ]
+    return table(["Measure", "oarlock"], rows)
+
+
+def sections(results: Results) -> dict[str, str]:
+    """By the names of their places in docs/performance.md."""
+    failures = "".join(f"\nLeft out: {text.splitlines()[0]}\n" for text in results["failures"])
+    if results["avx2"]:
+        return {"avx2": machine_text(results) + failures + "\n" + latency_section(results)}
+    return {
+        "machine": machine_text(results) + failures,
+        "latency": latency_section(results),
+        "start-up": start_up_section(results),
+        "memory": memory_section(results),
+        "load": load_section(results),
+        "sizes": sizes_section(results),
+    }

@@ -1,0 +1,117 @@
+"""One engine's process. Each line of standard input calls a method of Worker; a line answers it."""
+
+import itertools
+import json
+import math
+import os
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from benchmarks.engines import LOADERS, Clients, Feed, Runner, Settings
+
+
+def memory_mib(field: str) -> float:
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
+
+
+def time_run(run: Runner, feed: Feed) -> float:
+    start = time.perf_counter()
+    run(feed)
+    return time.perf_counter() - start
+
+
+class Model:
+    def __init__(self, pool_file: str, shapes: list[list[int]], settings: dict[str, Any]) -> None:
+        # Every input is a view of one pool, so that a stream's inputs take the memory of one.
+        pool = dict(np.load(pool_file))
+        self.feeds = [
+            {name: values[: math.prod(shape)].reshape(shape) for name, values in pool.items()}
+            for shape in shapes
+        ]
+        self.settings = Settings(**settings)
+
+
+class Worker:
+    def __init__(self, engine: str, models: list[dict[str, Any]]) -> None:
+        self.load = LOADERS[engine]
+        self.models = [Model(**model) for model in models]
+        self.feeds = self.models[0].feeds
+        self.bare_mib = memory_mib("VmRSS")
+        self.clients: list[Clients] = []
+        self.runners: list[list[Runner]] = []  # For each client thread, for each model.
+
+    def start(self, output_files: list[str]) -> float:
+        """Saves each model's first outputs. Gives the seconds from import to the last of them."""
+        start = time.perf_counter()
+        self.clients = [self.load(model.settings) for model in self.models]
+        self.runners = [[client() for client in self.clients]]
+        results = [run(model.feeds[0]) for run, model in zip(self.runners[0], self.models)]
+        seconds = time.perf_counter() - start
+        for file, outputs in zip(output_files, results):
+            np.savez(file, *outputs)
+        return seconds
+
+    def passes(self, seconds: float) -> list[float]:
+        """Goes through all inputs until time is up. Gives each pass's mean seconds for a run."""
+        run, end, means = self.runners[0][0], time.perf_counter() + seconds, list[float]()
+        while not means or time.perf_counter() < end:
+            means.append(sum(time_run(run, feed) for feed in self.feeds) / len(self.feeds))
+        return means
+
+    def each_twice(self) -> list[tuple[float, float]]:
+        """Gives the seconds of each unseen input's run, and of a repeat straight after it."""
+        run = self.runners[0][0]
+        return [(time_run(run, feed), time_run(run, feed)) for feed in self.feeds[1:]]
+
+    def resident_mib_over_stream(self, samples: int) -> list[float]:
+        """Goes through all inputs once, and gives the resident memory after each equal part."""
+        resident = []
+        for part in np.array_split(np.arange(len(self.feeds)), samples):
+            for index in part:
+                self.runners[0][0](self.feeds[index])
+            resident.append(memory_mib("VmRSS") - self.bare_mib)
+        return resident
+
+    def serve_pages(
+        self, clients: int, process: int, runs_per_page: list[int], seconds: float
+    ) -> list[tuple[float, float]]:
+        """Client threads ask for pages until time is up. Gives each page's start and end."""
+        while len(self.runners) < clients:
+            self.runners.append([client() for client in self.clients])
+        # Processes start at different places in the streams.
+        numbers, end, pages = itertools.count(7 * process), time.monotonic() + seconds, []
+
+        def client(runners: list[Runner]) -> None:
+            while (start := time.monotonic()) < end:
+                page = next(numbers)
+                for run, model, count in zip(runners, self.models, runs_per_page):
+                    for position in range(page * count, (page + 1) * count):
+                        run(model.feeds[position % len(model.feeds)])
+                pages.append((start, time.monotonic()))
+
+        with ThreadPoolExecutor(clients) as pool:
+            list(pool.map(client, self.runners))
+        return pages
+
+    def peak_mib(self) -> float:
+        """The peak above this process as it was with NumPy and the inputs, before the engine."""
+        return memory_mib("VmHWM") - self.bare_mib
+
+
+def main() -> None:
+    # Engines print to standard output, so answers go through a copy of it.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    worker = Worker(**json.loads(sys.stdin.readline()))
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(json.dumps(getattr(worker, method)(*arguments)), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()
