@@ -1,0 +1,30 @@
+// Weighted sums of pixels, for resizing and sampling channels-last images.
+#pragma once
+
+#include <cstdint>
+
+namespace oarlock::cpu {
+
+struct Tap {
+  int64_t offset;  // In floats from the source.
+  float weight;
+};
+
+// Output pixel i is the weighted sum of taps [i * taps_per_pixel, (i + 1) * taps_per_pixel).
+struct BlendJob {
+  const float* x;
+  const Tap* taps;
+  int64_t taps_per_pixel;
+  int64_t pixels;
+  int64_t channels;
+  float* y;
+  int64_t y_stride;
+};
+
+struct ResampleKernels {
+  void (*blend)(const BlendJob& job);
+  // Copies the one tap of each pixel, whatever its weight.
+  void (*pick)(const BlendJob& job);
+};
+
+}  // namespace oarlock::cpu
