@@ -1,0 +1,176 @@
+// tensor.reduce and tensor.arg_reduce.
+#include <vector>
+
+#include "general/loop_nest.hpp"
+#include "general/registration.hpp"
+#include "micro/isa.hpp"
+#include "micro/reduce.hpp"
+
+namespace oarlock::cpu {
+namespace {
+
+Fold fold_named(std::string_view kind) {
+  return kind == "min"    ? Fold::kMin
+         : kind == "max"  ? Fold::kMax
+         : kind == "prod" ? Fold::kProduct
+                          : Fold::kSum;
+}
+
+// Threads share out bands of columns when rows are longer than this.
+constexpr int64_t kBand = 2048;
+
+// Folds [outer, length, inner] into [outer, chunks, inner]. Chunks depend on the shape alone, so
+// every thread count adds in the same order, and their short sums keep rounding errors small.
+struct Stage : AxisSplit {
+  int64_t pitch;
+  int64_t chunks;
+
+  explicit Stage(AxisSplit split) : AxisSplit(split), pitch(split.inner) {
+    constexpr int64_t kChunkSize = 8192, kFewestRows = 32, kMostRows = 1024;
+    const int64_t rows =
+        inner == 1 ? kChunkSize
+                   : std::clamp(kChunkSize / std::max<int64_t>(inner, 1), kFewestRows, kMostRows);
+    chunks = std::max<int64_t>(1, ceil_div(length, rows));
+  }
+
+  int64_t result_count() const { return outer * chunks * inner; }
+};
+
+class Reduce : public sdk::Kernel {
+ public:
+  explicit Reduce(sdk::KernelSetup& setup)
+      : fold_(fold_named(setup.op().string_attr("kind"))),
+        mean_(setup.op().string_attr("kind") == "mean") {
+    for (const int64_t axis : setup.op().ints_attr("axes")) {
+      if (runs_.empty() || runs_.back().first + runs_.back().count != static_cast<size_t>(axis)) {
+        runs_.push_back({static_cast<size_t>(axis), 0});
+      }
+      ++runs_.back().count;
+    }
+    if (runs_.empty()) runs_.push_back({0, 0});
+    pitched_ =
+        runs_.size() == 1 && runs_[0].first + runs_[0].count + 1 == setup.op().operand(0).rank();
+    if (pitched_) setup.operand_takes(0, sdk::kPitched);
+  }
+
+  void prepare(sdk::Preparation& preparation) const override {
+    const sdk::Tensor x = preparation.operand(0);
+    int64_t floats = 0;
+    for_each_stage(x, [&](const Stage& stage, bool last) {
+      if (!last) floats += whole_lines(stage.result_count());
+    });
+    preparation.set_scratch(floats * sizeof(float));
+    preparation.set_flops(static_cast<double>(x.count()));
+  }
+
+  void run(const sdk::Call& call) const override {
+    const sdk::Tensor x = call.operand(0), y = call.result();
+    const float scale =
+        mean_ ? static_cast<float>(static_cast<double>(y.count()) / static_cast<double>(x.count()))
+              : 1;
+    const float* from = x.data<float>();
+    float* scratch = call.scratch<float>();
+    for_each_stage(x, [&](const Stage& stage, bool last) {
+      if (last) return run_stage(call, stage, from, scale, y.data<float>());
+      run_stage(call, stage, from, 1, scratch);
+      from = scratch;
+      scratch += whole_lines(stage.result_count());
+    });
+  }
+
+ private:
+  struct AxisRun {
+    size_t first, count;
+  };
+
+  template <class Visit>
+  void for_each_stage(sdk::Tensor x, const Visit& visit) const {
+    sdk::Dims dims = x.dims();
+    for (const AxisRun& run : runs_) {
+      Stage stage(AxisSplit::around(dims, run.first, run.count));
+      if (pitched_) stage.pitch = x.pitch();
+      while (stage.chunks > 1) {
+        visit(stage, false);
+        stage = Stage({stage.outer, stage.chunks, stage.inner});
+      }
+      visit(stage, &run == &runs_.back());
+      std::fill_n(dims.begin() + run.first, run.count, 1);
+    }
+  }
+
+  void run_stage(const sdk::Call& call, const Stage& stage, const float* x, float scale,
+                 float* y) const {
+    const int64_t length = stage.length, inner = stage.inner, pitch = stage.pitch;
+    const bool along_rows = inner == 1 && pitch == 1;
+    if (along_rows && stage.chunks == 1) {
+      for_ranges(call, stage.outer, length + kScalarCost, [&](int64_t begin, int64_t end, size_t) {
+        kernels_.fold_each_row(fold_, {x + begin * length, length, end - begin, length}, scale,
+                               y + begin);
+      });
+      return;
+    }
+    const int64_t bands = ceil_div(inner, kBand);
+    const int64_t cost = length / stage.chunks * std::min(inner, kBand);
+    for_ranges(call, stage.outer * stage.chunks * bands, cost,
+               [&](int64_t begin, int64_t end, size_t) {
+                 for (int64_t item = begin; item < end; ++item) {
+                   const int64_t line = item / bands, column = item % bands * kBand;
+                   const int64_t chunk = line % stage.chunks;
+                   const int64_t top = length * chunk / stage.chunks;
+                   const int64_t rows = length * (chunk + 1) / stage.chunks - top;
+                   const float* from = x + (line / stage.chunks * length + top) * pitch + column;
+                   float* to = y + line * inner + column;
+                   if (along_rows) {
+                     kernels_.fold_each_row(fold_, {from, 0, 1, rows}, scale, to);
+                   } else {
+                     kernels_.fold_each_column(
+                         fold_, {from, pitch, rows, std::min(kBand, inner - column)}, scale, to);
+                   }
+                 }
+               });
+  }
+
+  const ReduceKernels& kernels_ = kernels<ReduceKernels>();
+  Fold fold_;
+  bool mean_;
+  bool pitched_;
+  std::vector<AxisRun> runs_;
+};
+
+class ArgReduce : public sdk::Kernel {
+ public:
+  explicit ArgReduce(sdk::KernelSetup& setup)
+      : fold_(fold_named(setup.op().string_attr("kind"))), axis_(setup.op().int_attr("axis")) {}
+
+  void run(const sdk::Call& call) const override {
+    const AxisSplit split = AxisSplit::around(call.operand(0).dims(), axis_);
+    const int64_t length = split.length, inner = split.inner;
+    const float* x = call.operand(0).data<float>();
+    int64_t* y = call.result().data<int64_t>();
+    for_ranges(call, split.outer * inner, 2 * length, [&](int64_t begin, int64_t end, size_t) {
+      if (inner == 1) {
+        return kernels_.locate_in_each_row(fold_, {x + begin * length, length, end - begin, length},
+                                           y + begin);
+      }
+      for_runs(begin, end, inner, [&](int64_t outer, int64_t column, int64_t columns) {
+        kernels_.locate_in_each_column(
+            fold_, {x + outer * length * inner + column, inner, length, columns},
+            y + outer * inner + column);
+      });
+    });
+  }
+
+ private:
+  const ReduceKernels& kernels_ = kernels<ReduceKernels>();
+  Fold fold_;
+  size_t axis_;
+};
+
+}  // namespace
+
+void add_reductions(sdk::Registrar& registrar) {
+  registrar.add_kernel("cpu", "tensor.reduce", create_for_f32<Reduce>);
+  registrar.add_kernel("cpu", "tensor.arg_reduce", create_for_f32<ArgReduce>);
+}
+
+}  // namespace oarlock::cpu
