@@ -1,0 +1,99 @@
+#include "constant_folding.hpp"
+
+namespace oarlock::passes {
+namespace {
+
+// How many elements a result may have beyond those of its operands. Repeating elements is as fast
+// in a run as reading them from a constant, and arithmetic is not.
+constexpr int64_t kRepeatedElements = 1 << 12;
+constexpr int64_t kComputedElements = 1 << 18;
+
+bool only_repeats(Op op) {
+  return op.is("tensor.broadcast") || op.is("tensor.tile") || op.is("tensor.pad") ||
+         op.is("tensor.range");
+}
+
+bool keeps_element_order(Op op) {
+  if (op.is("tensor.transpose")) return !moves_data(op.operand(0).dims(), op.ints_attr("perm"));
+  return op.is("tensor.reshape") || op.is("tensor.squeeze") || op.is("tensor.unsqueeze");
+}
+
+// A matmul's flag takes such a transpose without copying the weight.
+bool is_matmul_flag(Op op) {
+  return op.is("tensor.transpose") && swaps_last_two(op.ints_attr("perm")) &&
+         op.result().use_count() == 1 && op.result().only_user().is("tensor.matmul");
+}
+
+bool is_worth_folding(Op op) {
+  int64_t allowed = only_repeats(op) ? kRepeatedElements : kComputedElements;
+  for (const Value operand : op.operands()) {
+    if (operand) allowed += element_count(operand.dims());
+  }
+  return std::ranges::all_of(op.results(), [&](Value result) {
+    if (!result.type().is_tensor()) return false;
+    double count = 1;
+    for (const int64_t dim : result.dims()) {
+      if (dim == kUnknownDim) return false;
+      count *= static_cast<double>(dim);
+    }
+    return count <= static_cast<double>(allowed);
+  });
+}
+
+// The result of shape arithmetic of which shape rules know every element.
+Variable known_contents(Value value) {
+  const Ints known = value.known();
+  if (known.empty() || contains(known, kUnknownElement)) return {};
+  if (element_count(value.dims()) != static_cast<int64_t>(known.size())) return {};
+  if (value.dtype() == DType::kI64)
+    return Variable::copy_of(DType::kI64, value.dims(), known.data());
+  if (value.dtype() != DType::kI32) return {};
+  const std::vector<int32_t> narrow(known.begin(), known.end());
+  return Variable::copy_of(DType::kI32, value.dims(), narrow.data());
+}
+
+std::vector<Variable> compute(Builder& b, Op op) {
+  if (op.operands().empty() || op.region_count() > 0 || !op.has_trait(OAR_TRAIT_PURE)) return {};
+  if (op.results().size() == 1) {
+    if (Variable known = known_contents(op.result())) return {std::move(known)};
+  }
+  for (const Value operand : op.operands()) {
+    if (operand && !(operand.is_constant() && operand.type().is_tensor())) return {};
+  }
+  if (!is_worth_folding(op)) return {};
+  if (keeps_element_order(op)) {
+    return {op.operand(0).constant().view(op.result().dtype(), op.result().dims())};
+  }
+  if (is_matmul_flag(op)) return {};
+  try {
+    return b.evaluate(op);
+  } catch (const Error& error) {
+    if (error.code() == OAR_ERROR_MEMORY) throw;
+    return {};  // The operation may be in a branch that no run takes. If one does, it reports this.
+  }
+}
+
+// Gives the constants that took the place of the results.
+Values replace_by_constants(Builder& b, Op op) {
+  Values constants;
+  for (const Variable& result : compute(b, op)) constants.push_back(b.constant(result));
+  for (size_t i = 0; i < constants.size(); ++i) b.replace_uses(op.result(i), constants[i]);
+  if (!constants.empty()) erase_if_unused(b, op);
+  return constants;
+}
+
+}  // namespace
+
+bool fold_constant(Builder& b, Op op) { return !replace_by_constants(b, op).empty(); }
+
+Value folded(Builder& b, Value value) {
+  const Values constants = replace_by_constants(b, value.producer());
+  return constants.empty() ? value : constants[0];
+}
+
+Value reshaped_constant(Builder& b, Value constant, const Dims& dims) {
+  if (equal(constant.dims(), dims)) return constant;
+  return b.constant(constant.constant().view(constant.dtype(), dims));
+}
+
+}  // namespace oarlock::passes
