@@ -31,6 +31,9 @@ struct Epilogue {
   const float* scales = nullptr;
   const float* shifts = nullptr;
 
+  bool is_empty() const {
+    return activation == Activation::kNone && residual == Residual::kNone && !scales && !shifts;
+  }
   // The rest would bloat every tile, so they take a second pass over it while it is in L1.
   bool fits_in_registers() const {
     return activation <= Activation::kHardSwish && !scales && !shifts;

@@ -1,0 +1,116 @@
+// Convolution with one filter for each channel.
+#include "conv/layer.hpp"
+#include "micro/depthwise.hpp"
+#include "micro/gemm.hpp"
+
+namespace oarlock::cpu::conv {
+namespace {
+
+constexpr int64_t kBlockRows = 8;
+constexpr int64_t kFinishPixels = 64;
+
+class DepthwiseLayer : public Layer {
+ public:
+  using Layer::Layer;
+
+  std::string name() const override { return "depthwise"; }
+
+  int64_t packed_size() const override { return vectors() * lanes_ * (1 + spec_.depth()); }
+
+  void pack(const LayerWeights& weights, float* packed) const override {
+    const int64_t taps = spec_.depth();
+    std::fill_n(packed, packed_size(), 0.0f);
+    for (int64_t channel = 0; channel < spec_.output_channels; ++channel) {
+      float* const to = packed + channel / lanes_ * lanes_ * (1 + taps) + channel % lanes_;
+      if (weights.bias) to[0] = weights.bias[channel];
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        to[(1 + tap) * lanes_] = weights.filter[channel * taps + tap];
+      }
+    }
+  }
+
+  // Holds the table of input rows.
+  int64_t scratch_size(int64_t /*rows*/, int64_t /*columns*/) const override {
+    return 2 * kBlockRows * spec_.rows.kernel;
+  }
+
+  double cycles(int64_t rows, int64_t columns) const override {
+    return static_cast<double>(rows * round_up(columns, 4) * vectors()) * (0.6 * spec_.depth() + 3);
+  }
+
+  // Parts fill cache lines, so that no two threads write to one.
+  int64_t part_count() const override { return divide_up(spec_.output_channels, kLineFloats); }
+  int64_t part_start(int64_t part) const override {
+    return std::min(part * kLineFloats, spec_.output_channels);
+  }
+  bool is_channelwise() const override { return true; }
+
+  void compute(const Work& work) const override {
+    const bool second_pass =
+        !work.epilogue.fits_in_registers() || work.epilogue.residual != Residual::kNone;
+    const int64_t left = work.columns.begin * spec_.columns.stride - work.pad_left;
+    auto* const input_rows = reinterpret_cast<const float**>(work.scratch);
+    float* output_rows[kBlockRows];
+    DepthwiseBlock block{.input_rows = input_rows,
+                         .input_stride = work.input.pixel_stride,
+                         .first_real_column = -left,
+                         .last_real_column = work.input.width - left,
+                         .output_rows = output_rows,
+                         .output_stride = work.output.pixel_stride * work.column_spacing.step,
+                         .columns = work.columns.size(),
+                         .first_channel = work.channels.begin,
+                         .last_channel = work.channels.end,
+                         .kernel_height = spec_.rows.kernel,
+                         .kernel_width = spec_.columns.kernel,
+                         .column_stride = spec_.columns.stride,
+                         .column_dilation = spec_.columns.dilation,
+                         .weights = work.packed,
+                         .epilogue = second_pass ? Epilogue{} : work.epilogue};
+    const int64_t blocks = divide_up(work.rows.size(), kBlockRows);
+    for (int64_t index = 0; index < blocks; ++index) {
+      const Span rows = work.rows.piece(index, blocks);
+      const float** input_row = input_rows;
+      for (int64_t y = rows.begin; y < rows.end; ++y) {
+        output_rows[y - rows.begin] =
+            work.output.pixel(work.row_spacing(y), work.column_spacing(work.columns.begin));
+        for (int64_t tap = 0; tap < spec_.rows.kernel; ++tap) {
+          const int64_t source = y * spec_.rows.stride - work.pad_top + tap * spec_.rows.dilation;
+          const bool real = source >= 0 && source < work.input.height;
+          *input_row++ = real ? work.input.pixel(source, left) : nullptr;
+        }
+      }
+      block.rows = rows.size();
+      kernels_.convolve(block);
+      if (second_pass) finish(work, rows);
+    }
+  }
+
+ private:
+  int64_t vectors() const { return divide_up(spec_.output_channels, lanes_); }
+
+  static void finish(const Work& work, Span rows) {
+    float* outputs[kFinishPixels];
+    const float* residuals[kFinishPixels];
+    for (int64_t y = rows.begin; y < rows.end; ++y) {
+      for (int64_t x = work.columns.begin; x < work.columns.end; x += kFinishPixels) {
+        const Span columns = Span{x, x + kFinishPixels}.within(work.columns);
+        work.list_outputs({y, y + 1}, columns, outputs, residuals);
+        kernels<EpilogueKernels>().finish(work.epilogue, outputs, residuals, columns.size(),
+                                          work.channels.begin, work.channels.end);
+      }
+    }
+  }
+
+  const DepthwiseKernels& kernels_ = kernels<DepthwiseKernels>();
+  int64_t lanes_ = kernels<GemmKernels>().lanes;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_depthwise_layer(const LayerSpec& spec) {
+  const bool fits = spec.groups > 1 && spec.groups == spec.input_channels &&
+                    spec.groups == spec.output_channels && !spec.planar_input;
+  return fits ? std::make_unique<DepthwiseLayer>(spec) : nullptr;
+}
+
+}  // namespace oarlock::cpu::conv

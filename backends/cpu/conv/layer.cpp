@@ -1,0 +1,44 @@
+#include "conv/layer.hpp"
+
+namespace oarlock::cpu::conv {
+
+void Work::list_outputs(Span some_rows, Span some_columns, float** outputs,
+                        const float** residuals) const {
+  const int64_t count = some_columns.size();
+  const int64_t first = column_spacing(some_columns.begin);
+  const int64_t step = column_spacing.step * output.pixel_stride;
+  for (int64_t y = some_rows.begin; y < some_rows.end; ++y) {
+    float* const row = output.pixel(row_spacing(y), first);
+    for (int64_t x = 0; x < count; ++x) *outputs++ = row + x * step;
+  }
+  if (epilogue.residual == Residual::kNone) return;
+
+  const int64_t repeat = residual.column_repeat;
+  const int64_t whole_step = column_spacing.step / repeat;
+  const int64_t part_step = column_spacing.step % repeat;
+  for (int64_t y = some_rows.begin; y < some_rows.end; ++y) {
+    const float* const row = residual.image.pixel(row_spacing(y) / residual.row_repeat, 0);
+    int64_t source = first / repeat;
+    for (int64_t x = 0, phase = first % repeat; x < count; ++x) {
+      *residuals++ = row + source * residual.image.pixel_stride;
+      source += whole_step;
+      phase += part_step;
+      if (phase >= repeat) phase -= repeat, ++source;
+    }
+  }
+}
+
+std::unique_ptr<Layer> make_layer(const LayerSpec& spec) {
+  for (const auto make :
+       {make_subpixel_layer, make_transposed_layer, make_depthwise_layer, make_winograd_layer}) {
+    if (std::unique_ptr<Layer> layer = make(spec)) return layer;
+  }
+  return make_direct_layer(spec);
+}
+
+void pack_bias(const float* bias, int64_t channels, int64_t size, float* packed) {
+  std::fill_n(packed, size, 0.0f);
+  if (bias) std::copy_n(bias, channels, packed);
+}
+
+}  // namespace oarlock::cpu::conv
