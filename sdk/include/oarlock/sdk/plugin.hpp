@@ -65,6 +65,7 @@ struct PassDef {
 class Sink {
  public:
   explicit Sink(oar_sink* abi) : abi_(abi) {}
+  oar_sink* abi() const { return abi_; }
   const char* path() const { return abi_->path; }
   void append(const std::string& path, std::string_view bytes) {
     check(abi_->append(abi_, path.c_str(), bytes.data(), bytes.size()));

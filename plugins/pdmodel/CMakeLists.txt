@@ -1,0 +1,5 @@
+find_package(Protobuf REQUIRED)
+protobuf_generate_cpp(wire_sources wire_headers program_desc.proto)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+oarlock_add_plugin(pdmodel SOURCES ${sources} ${wire_sources} LIBRARIES protobuf::libprotobuf-lite)
+target_include_directories(pdmodel_plugin SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,10 @@
+// Paddle's legacy graph file, the ProgramDesc.
+#pragma once
+
+#include "oarlock/sdk/plugin.hpp"
+
+namespace oarlock::pdmodel {
+
+void read(const oar_source& source, sdk::Builder& builder);
+
+}  // namespace oarlock::pdmodel
