@@ -95,11 +95,7 @@ const Type* oar_context::dialect_type(std::string_view name,
     type.info.parameter_count = parameters.size();
     if (parameters.empty() || parameters[0]->info.kind != OAR_ATTR_TYPE) return;
     const Type& first = *parameters[0]->items<const Type*>()[0];
-    // A list of operands starts with a tensor type too, and is no tensor.
-    const bool wraps_one_type =
-        std::ranges::count(parameters, OAR_ATTR_TYPE,
-                           [](const Attribute* attr) { return attr->info.kind; }) == 1;
-    if (first.info.kind == OAR_TYPE_TENSOR && wraps_one_type) {
+    if (first.info.kind == OAR_TYPE_TENSOR) {
       type.info.dtype = first.info.dtype;
       type.dims = first.dims;
     }

@@ -72,14 +72,15 @@ class Verifier {
 
 void verify(const Program& program) { Verifier(program).verify(*program.body, 0); }
 
-void require_known_operators(const Program& program) {
+void require_known_operators(const Program& program, std::string_view note) {
   std::set<std::string_view> unknown;
   program.body->walk([&](const Operation& op) {
     if (!op.record) unknown.insert(op.name());
   });
   if (!unknown.empty()) {
     unsupported("no loaded plugin defines ",
-                unknown.size() == 1 ? "the operator " : "the operators ", comma_separated(unknown));
+                unknown.size() == 1 ? "the operator " : "the operators ", comma_separated(unknown),
+                note);
   }
 }
 

@@ -18,6 +18,9 @@ struct OperationInfo {
   std::string location;  // The source layer.
   int depth;             // The number of regions around it.
   bool is_registered;
+  // At depth 0: the indices, among operations of depth 0, of those whose results it or its regions
+  // use.
+  std::vector<size_t> producers;
 };
 
 // Copies refer to one program. Any number of threads may call it.

@@ -1,0 +1,44 @@
+// Between the application API and the core.
+#pragma once
+
+#include <mutex>
+
+#include "ir/program.hpp"
+#include "oarlock/program.hpp"
+
+namespace oarlock {
+
+struct Program::State {
+  std::mutex mutex;
+  std::unique_ptr<ir::Program> program;
+};
+
+namespace api {
+
+// Runs `body`, and turns the core's exceptions into oarlock::Error.
+template <class Body>
+auto translate_errors(const Body& body) {
+  try {
+    return body();
+  } catch (const sdk::Error& error) {
+    const bool is_known = error.code() >= OAR_ERROR_INVALID && error.code() <= OAR_ERROR_INTERNAL;
+    throw Error(is_known ? static_cast<ErrorCode>(error.code()) : ErrorCode::kInternal,
+                error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw Error(ErrorCode::kIo, cat(error.path1().string(), ": ", error.code().message()));
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorCode::kOutOfMemory, "out of memory");
+  }
+}
+
+Program wrap(std::unique_ptr<ir::Program> program);
+std::unique_ptr<ir::Program> copy_of(const Program& program);
+// The inputs or the outputs, as `kind` is builtin.input or builtin.output.
+std::vector<TensorInfo> ports_of(const ir::Program& program, const ir::OpRecord* kind);
+
+// Both share the memory, unless the tensor is not contiguous.
+Tensor to_tensor(ir::Variable variable);
+ir::Variable to_variable(const Tensor& tensor);
+
+}  // namespace api
+}  // namespace oarlock

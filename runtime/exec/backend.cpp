@@ -1,0 +1,107 @@
+#include "exec/backend.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "ir/variable.hpp"
+
+namespace oarlock::exec {
+
+Backend::Backend(const plugin::BackendRecord& record, int32_t index, const Options& options)
+    : record_(record), index_(index), options_(options), state_(record.def.data) {
+  with_context([&] { return cat("backend ", name()); },
+               [&] {
+                 if (def().open) return check(def().open(def().data, index, &options, &state_));
+                 require(index == 0, "there is no device ", index);
+               });
+}
+
+Backend::~Backend() {
+  if (def().open && def().close) def().close(state_);
+}
+
+Variable Backend::new_tensor(DType dtype, Ints shape) const {
+  if (is_host()) return ir::new_tensor(dtype, shape);
+  struct Allocation {
+    const Backend& backend;
+    void* memory = nullptr;
+  };
+  auto allocation = std::make_unique<Allocation>(*this);
+  check(def().allocate(state_, std::max<size_t>(byte_size(dtype, shape), 1), &allocation->memory));
+  const oar_tensor tensor{allocation->memory, device(), static_cast<int32_t>(shape.size()),
+                          to_abi(dtype), shape.data()};
+  return wrap_tensor(tensor, allocation.release(), [](void* owner) {
+    const std::unique_ptr<Allocation> owned(static_cast<Allocation*>(owner));
+    owned->backend.def().deallocate(owned->backend.state(), owned->memory);
+  });
+}
+
+Backends::Backends(std::string_view device, const Options& options) {
+  const std::string_view name = device.substr(0, device.find(':'));
+  int32_t index = 0;
+  if (name != device) {
+    const auto [end, error] = std::from_chars(name.end() + 1, device.end(), index);
+    require(error == std::errc() && end == device.end() && index >= 0, "the device '", device,
+            "' is not of the form NAME or NAME:INDEX");
+  }
+  std::vector<const plugin::BackendRecord*> records = plugin::all_backends();
+  const auto chosen = std::ranges::find(records, name, &plugin::BackendRecord::name);
+  if (chosen == records.end()) {
+    std::set<std::string_view> names;
+    for (const plugin::BackendRecord* record : records) names.insert(record->name);
+    raise(OAR_ERROR_NOT_FOUND,
+          cat("there is no backend '", name, "'; the loaded plugins have ",
+              names.empty() ? "none" : comma_separated(names), plugin::note_on_skipped_plugins()));
+  }
+  all_.push_back(std::make_unique<Backend>(**chosen, index, options));
+  const int32_t own_priority = (*chosen)->def.fallback_priority;
+  std::ranges::stable_sort(records, std::greater(), [](const plugin::BackendRecord* record) {
+    return record->def.fallback_priority;
+  });
+  for (const plugin::BackendRecord* record : records) {
+    // A backend that is itself a fallback falls only further down, so `reference` stays a pure
+    // judge.
+    const int32_t priority = record->def.fallback_priority;
+    if (record->is_host() && priority > 0 && (own_priority <= 0 || priority < own_priority)) {
+      all_.push_back(std::make_unique<Backend>(*record, 0, options));
+    }
+  }
+}
+
+std::unique_ptr<Kernel> Kernel::create(const Backend& backend, const Operation& op) {
+  for (const plugin::KernelRecord* record : plugin::find_kernels(backend.name(), op.name())) {
+    const oar_kernel_def& def = record->def;
+    if (def.op_version < op.record->signature.version_of(op)) continue;
+    std::vector<uint32_t> operand_flags(op.operands.size());
+    std::vector<uint32_t> result_flags(op.results.size());
+    oar_kernel_setup setup{sizeof setup,         &op,
+                           backend.state(),      &backend.options(),
+                           operand_flags.data(), result_flags.data()};
+    if (def.create) {
+      with_context([&] { return op.describe(); }, [&] { check(def.create(def.data, &setup)); });
+    }
+    if (setup.declined) continue;
+    for (size_t i = 0; i < op.operands.size(); ++i) {
+      if (!op.operands[i] || !op.operands[i]->constant) operand_flags[i] &= ~OAR_OPERAND_PACKED;
+    }
+    return std::make_unique<Kernel>(def, backend, def.create ? setup.state : def.data,
+                                    setup.label ? setup.label : "", std::move(operand_flags),
+                                    std::move(result_flags));
+  }
+  return nullptr;
+}
+
+std::unique_ptr<Kernel> Kernel::create(std::span<const std::unique_ptr<Backend>> backends,
+                                       const Operation& op) {
+  for (const auto& backend : backends) {
+    if (auto kernel = create(*backend, op)) return kernel;
+  }
+  return nullptr;
+}
+
+Kernel::~Kernel() {
+  if (def.create && def.destroy) def.destroy(state);
+}
+
+}  // namespace oarlock::exec

@@ -1,0 +1,68 @@
+// The backends that one session has opened, and the kernels that they create.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "plugin/registry.hpp"
+
+namespace oarlock::exec {
+
+using namespace ir;
+
+class Backend {
+ public:
+  Backend(const plugin::BackendRecord& record, int32_t index, const Options& options);
+  Backend(const Backend&) = delete;
+  ~Backend();
+
+  const std::string& name() const { return record_.name; }
+  const oar_backend_def& def() const { return record_.def; }
+  bool is_host() const { return record_.is_host(); }
+  oar_device device() const { return {def().device_type, index_}; }
+  void* state() const { return state_; }
+  const Options& options() const { return options_; }
+
+  // In the backend's own memory. The variable must not outlive the backend.
+  Variable new_tensor(DType dtype, Ints shape) const;
+
+ private:
+  const plugin::BackendRecord& record_;
+  int32_t index_;
+  const Options& options_;
+  void* state_;
+};
+
+// The chosen backend, then the host backends that take what it lacks.
+class Backends {
+ public:
+  // `device` is a name with an optional index, as in "cuda:1".
+  Backends(std::string_view device, const Options& options);
+
+  const Backend& chosen() const { return *all_[0]; }
+  std::span<const std::unique_ptr<Backend>> fallbacks() const { return std::span(all_).subspan(1); }
+  std::span<const std::unique_ptr<Backend>> on_host() const {
+    return chosen().is_host() ? std::span(all_) : fallbacks();
+  }
+
+ private:
+  std::vector<std::unique_ptr<Backend>> all_;
+};
+
+struct Kernel {
+  // Null if each of the backend's kernels for the operator declines.
+  static std::unique_ptr<Kernel> create(const Backend& backend, const Operation& op);
+  static std::unique_ptr<Kernel> create(std::span<const std::unique_ptr<Backend>> backends,
+                                        const Operation& op);
+  ~Kernel();
+
+  const oar_kernel_def& def;
+  const Backend& backend;
+  void* state;
+  std::string label;
+  std::vector<uint32_t> operand_flags;
+  std::vector<uint32_t> result_flags;
+};
+
+}  // namespace oarlock::exec

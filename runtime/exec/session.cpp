@@ -1,0 +1,49 @@
+#include "exec/session.hpp"
+
+#include <malloc.h>
+
+#include "exec/thread_count.hpp"
+
+namespace oarlock::exec {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+Threads choose_threads(std::optional<int> wanted) {
+  const size_t cpu_count = usable_cpu_count();
+  if (!wanted) return {cpu_count, cpu_count};
+  require(*wanted >= 1 && *wanted <= kMaxThreads, "threads must be from 1 to ", kMaxThreads,
+          ", not ", *wanted);
+  return {static_cast<size_t>(*wanted), cpu_count};
+}
+
+}  // namespace
+
+Session::Session(std::unique_ptr<Program> program, const Settings& settings)
+    : threads_(choose_threads(settings.threads)),
+      compiler_(settings.device, settings.options),
+      program_(compiler_.optimize(std::move(program))),
+      placements_(place_program(settings.strict)),
+      schedule_(*program_, placements_, compiler_.backends().chosen()),
+      workspaces_(schedule_, compiler_.backends().chosen(), settings.memory_limit) {
+  trim_heap();
+}
+
+Placements Session::place_program(bool strict) {
+  program_->body->walk([](const Operation& op) {
+    require(op.record != builtin().constant || op.results[0]->constant, op.describe(),
+            ": its elements are elided; only a saved program has them all");
+    require(op.record != builtin().output || op.operands[0]->type->is_tensor(), op.describe(),
+            ": an output must be a tensor");
+  });
+  Builder builder(*program_, compiler_);
+  return place(builder, compiler_.backends(), strict);
+}
+
+void trim_heap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+}  // namespace oarlock::exec

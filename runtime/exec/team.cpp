@@ -1,0 +1,219 @@
+#include "exec/team.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "exec/flush_denormals.hpp"
+#include "exec/workers.hpp"
+
+namespace oarlock::exec {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr int kSpinsBetweenYields = 512;
+// Long enough to bridge the gap between two runs in a loop.
+constexpr auto kLinger = 1500us;
+// A yield this long means that another program ran on the CPU. When that keeps happening, workers
+// take from others what they gain for us, and hold up their own run whenever they are preempted.
+constexpr auto kContendedYield = 500us;
+constexpr int kStrikesToStandDown = 3;
+constexpr auto kStrikeWindow = 50ms;
+constexpr auto kStandDown = 250ms;
+constexpr size_t kCacheLine = 64;
+
+void relax() {
+#if defined(__x86_64__)
+  _mm_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+// One thread's share of the tasks. Its owner takes from the front and helpers from the back, so
+// that successive operators keep the same rows in the same cache.
+struct alignas(kCacheLine) Share {
+  void assign(uint64_t begin, uint64_t end) {
+    range.store(begin << 32 | end, std::memory_order_release);
+  }
+  bool take(bool from_front, size_t& task) {
+    uint64_t seen = range.load(std::memory_order_relaxed);
+    for (;;) {
+      const uint64_t begin = seen >> 32;
+      const uint64_t end = seen & UINT32_MAX;
+      if (begin == end) return false;
+      task = from_front ? begin : end - 1;
+      const uint64_t rest = from_front ? seen + (uint64_t{1} << 32) : seen - 1;
+      if (range.compare_exchange_weak(seen, rest, std::memory_order_acquire)) return true;
+    }
+  }
+
+  std::atomic<uint64_t> range{0};
+  std::atomic<bool> is_seated{false};
+};
+
+}  // namespace
+
+struct Team::Process {
+  const uint32_t generation = fork_generation();
+  std::atomic<size_t> busy_threads{0};  // Callers in a run, and workers.
+  std::atomic<Clock::time_point> stand_down_until{};
+  std::mutex mutex;
+  // The latest is lent first, so that sessions which run in turn share its lingering workers.
+  std::vector<std::shared_ptr<Crew>> idle_crews;
+  Clock::time_point first_strike;
+  int strikes = 0;
+
+  // Whether workers should stand down.
+  bool note_contention(Clock::time_point now) {
+    const std::lock_guard lock(mutex);
+    if (now - first_strike > kStrikeWindow) {
+      first_strike = now;
+      strikes = 0;
+    }
+    if (++strikes < kStrikesToStandDown) return false;
+    stand_down_until = now + kStandDown;
+    return true;
+  }
+};
+
+struct Team::Crew : std::enable_shared_from_this<Crew> {
+  Crew(size_t size, size_t cpus, Process& owner) : shares(size), cpu_count(cpus), process(owner) {}
+
+  // More threads than CPUs is the user's choice, and is followed.
+  size_t thread_limit() const { return std::max(cpu_count, shares.size()); }
+
+  void recruit() {
+    if (Clock::now() < process.stand_down_until.load(std::memory_order_relaxed)) return;
+    for (size_t seat = 1; seat < shares.size() && process.busy_threads < thread_limit(); ++seat) {
+      if (shares[seat].is_seated.exchange(true)) continue;
+      ++seated;
+      ++process.busy_threads;
+      if (!start_worker(shares.size(), [self = shared_from_this(), seat] { self->serve(seat); }))
+        leave(seat);
+    }
+  }
+
+  void leave(size_t seat) {
+    --process.busy_threads;
+    --seated;
+    shares[seat].is_seated = false;
+  }
+
+  void serve(size_t seat) {
+    const FlushDenormals flush;
+    uint64_t seen = 0;
+    do {
+      seen = job_number.load(std::memory_order_acquire);
+      work(seat);
+    } while (wait_for_job_after(seen));
+    leave(seat);
+  }
+
+  bool wait_for_job_after(uint64_t seen) {
+    const Clock::time_point start = Clock::now();
+    while (process.busy_threads.load(std::memory_order_relaxed) <= thread_limit()) {
+      for (int spin = 0; spin < kSpinsBetweenYields; ++spin, relax()) {
+        if (job_number.load(std::memory_order_relaxed) != seen) return true;
+      }
+      const Clock::time_point before = Clock::now();
+      if (before - start > kLinger) break;
+      std::this_thread::yield();
+      const Clock::time_point after = Clock::now();
+      if (shares.size() <= cpu_count && after - before > kContendedYield &&
+          process.note_contention(after))
+        break;
+    }
+    return false;
+  }
+
+  // The job cannot end while a task that was taken is uncounted, so its fields are safe to read.
+  void work(size_t seat) {
+    size_t done = 0;
+    for (size_t offset = 0; offset < shares.size(); ++offset) {
+      Share& share = shares[(seat + offset) % shares.size()];
+      for (size_t index = 0; share.take(offset == 0, index); ++done)
+        task(data, first_task + index, seat);
+    }
+    if (done > 0) unfinished.fetch_sub(done, std::memory_order_release);
+  }
+
+  void run_job(size_t count) {
+    unfinished.store(count, std::memory_order_relaxed);
+    const size_t size = shares.size();
+    const auto start_of = [&](size_t seat) { return (count * seat + size - 1) / size; };
+    for (size_t seat = 0; seat < size; ++seat)
+      shares[seat].assign(start_of(seat), start_of(seat + 1));
+    job_number.store(job_number.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    if (seated.load(std::memory_order_relaxed) + 1 < size) recruit();
+    work(0);
+    for (size_t spin = 1; unfinished.load(std::memory_order_acquire) != 0; ++spin) {
+      spin % kSpinsBetweenYields == 0 ? std::this_thread::yield() : relax();
+    }
+  }
+
+  std::vector<Share> shares;
+  const size_t cpu_count;
+  Process& process;
+  std::atomic<size_t> seated{0};
+
+  alignas(kCacheLine) std::atomic<uint64_t> job_number{0};
+  oar_task_fn task = nullptr;
+  void* data = nullptr;
+  size_t first_task = 0;
+  alignas(kCacheLine) std::atomic<size_t> unfinished{0};
+};
+
+// A forked child starts afresh: what it inherits counts threads that it does not have.
+Team::Process& Team::process() {
+  static std::atomic<Process*> current{nullptr};
+  Process* seen = current.load();
+  if (seen && seen->generation == fork_generation()) return *seen;
+  auto fresh = std::make_unique<Process>();
+  return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
+}
+
+Team::Team(size_t size, size_t cpu_count) : size_(size), process_(process()) {
+  if (size > 1) {
+    const std::lock_guard lock(process_.mutex);
+    auto& idle = process_.idle_crews;
+    const auto found =
+        std::find_if(idle.rbegin(), idle.rend(), [&](const std::shared_ptr<Crew>& crew) {
+          return crew->shares.size() == size && crew->cpu_count == cpu_count;
+        });
+    if (found == idle.rend()) {
+      crew_ = std::make_shared<Crew>(size, cpu_count, process_);
+    } else {
+      crew_ = std::move(*found);
+      idle.erase(std::next(found).base());
+    }
+  }
+  ++process_.busy_threads;
+}
+
+Team::~Team() {
+  --process_.busy_threads;
+  if (!crew_) return;
+  const std::lock_guard lock(process_.mutex);
+  process_.idle_crews.push_back(std::move(crew_));
+}
+
+void Team::parallel_for(size_t count, oar_task_fn task, void* data) {
+  if (!crew_ || count <= 1) {
+    for (size_t index = 0; index < count; ++index) task(data, index, 0);
+    return;
+  }
+  crew_->task = task;
+  crew_->data = data;
+  for (size_t first = 0; first < count; first += UINT32_MAX) {
+    crew_->first_task = first;
+    crew_->run_job(std::min<size_t>(count - first, UINT32_MAX));
+  }
+}
+
+}  // namespace oarlock::exec

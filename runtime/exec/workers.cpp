@@ -1,0 +1,41 @@
+#include "exec/workers.hpp"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <thread>
+
+namespace oarlock::exec {
+namespace {
+
+std::atomic<uint32_t> forks{0};
+
+// From load time, because the application may have started TBB before it forks.
+[[gnu::constructor]] void watch_for_forks() {
+  pthread_atfork(nullptr, nullptr, [] { ++forks; });
+}
+
+}  // namespace
+
+uint32_t fork_generation() { return forks.load(std::memory_order_relaxed); }
+
+bool start_worker(size_t team_size, std::function<void()> work) {
+  try {
+    // TBB's pool is shared with the application. But its state does not survive a fork, and it has
+    // no more workers than CPUs; a plain thread serves then.
+    if (fork_generation() == 0 && team_size <= tbb::global_control::active_value(
+                                                   tbb::global_control::max_allowed_parallelism)) {
+      static tbb::task_arena& arena = *new tbb::task_arena;
+      arena.enqueue(std::move(work));
+    } else {
+      std::thread(std::move(work)).detach();
+    }
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace oarlock::exec

@@ -1,0 +1,61 @@
+// Lends workspaces to concurrent runs, and keeps their memory together under a session's limit.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "exec/workspace.hpp"
+
+namespace oarlock::exec {
+
+class WorkspacePool {
+ public:
+  class Lease;
+
+  WorkspacePool(const Schedule& schedule, const Backend& chosen, std::optional<size_t> limit)
+      : schedule_(schedule), chosen_(chosen), limit_(limit) {}
+
+  bool has_limit() const { return limit_.has_value(); }
+  size_t bytes_held() const;
+  void release_idle();
+
+ private:
+  const Schedule& schedule_;
+  const Backend& chosen_;
+  const std::optional<size_t> limit_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+  size_t held_ = 0;  // By idle workspaces and by leases.
+  // Runs that wait are served in order, so that small ones cannot starve a large one.
+  std::vector<const Lease*> queue_;
+};
+
+class WorkspacePool::Lease {
+ public:
+  // `poll` is called while the run waits, and may throw.
+  Lease(WorkspacePool& pool, std::function<void()> poll);
+  Lease(const Lease&) = delete;
+  ~Lease();
+
+  Workspace& workspace() const { return *workspace_; }
+  // Before a run's first step: waits until it may hold these bytes. Fails if they exceed the limit.
+  void wait_for(size_t bytes);
+  void wait_for_whole_limit() { wait_for(*pool_.limit_); }
+  // Later it cannot wait, as two runs could each hold what the other waits for.
+  bool try_to_grow(size_t bytes);
+  void check_limit(size_t bytes) const;
+
+ private:
+  bool take(size_t bytes);
+
+  WorkspacePool& pool_;
+  std::function<void()> poll_;
+  std::unique_ptr<Workspace> workspace_;
+  size_t held_ = 0;
+};
+
+}  // namespace oarlock::exec

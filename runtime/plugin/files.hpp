@@ -1,0 +1,37 @@
+// Reading files, and writing them atomically.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace oarlock::plugin {
+
+// At most `limit` bytes, with room reserved for `spare` more.
+std::string read_file(const std::filesystem::path& path, size_t limit, size_t spare = 0);
+
+// Files that appear under their names together, at `commit`, or not at all.
+class AtomicFiles {
+ public:
+  AtomicFiles() = default;
+  AtomicFiles(const AtomicFiles&) = delete;
+  ~AtomicFiles();
+
+  void append(const std::filesystem::path& path, std::string_view bytes);
+  void commit();
+
+ private:
+  struct Pending {
+    std::filesystem::path path;
+    std::filesystem::path target;  // Behind any symbolic link.
+    std::filesystem::path temporary;
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{nullptr, std::fclose};
+  };
+  Pending& start(const std::filesystem::path& path);
+
+  std::vector<Pending> pending_;
+};
+
+}  // namespace oarlock::plugin

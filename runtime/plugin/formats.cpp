@@ -1,0 +1,203 @@
+#include "plugin/formats.hpp"
+
+#include <set>
+
+#include "ir/parser.hpp"
+#include "ir/printer.hpp"
+#include "ir/verifier.hpp"
+#include "plugin/files.hpp"
+#include "plugin/parameters.hpp"
+#include "plugin/registry.hpp"
+
+namespace oarlock::plugin {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace ir;
+using namespace std::string_view_literals;
+
+constexpr size_t kHeadBytes = 64 << 10;
+constexpr size_t kPaddingBytes = 64;
+constexpr size_t kMaxGraphBytes = size_t{8} << 30;
+
+std::vector<const FormatRecord*> formats() {
+  static const FormatRecord& text_form = *new FormatRecord{
+      "oir",
+      {".oir"},
+      {.probe = [](void*,
+                   oar_string head) { return looks_like_text_form(from_abi(head)) ? 50 : 0; },
+       .read =
+           [](void*, const oar_source* source, Builder* builder) {
+             return guard([&] { parse_program(from_abi(source->bytes), *builder); });
+           },
+       .write =
+           [](void*, const Program* program, oar_sink* sink) {
+             return guard([&] {
+               const std::string text = print_program(*program, Elements::kAll);
+               check(sink->append(sink, sink->path, text.data(), text.size()));
+             });
+           }}};
+  std::vector<const FormatRecord*> all = all_formats();
+  all.push_back(&text_form);
+  return all;
+}
+
+bool has_suffix(const FormatRecord& format, const fs::path& path) {
+  return std::ranges::any_of(
+      format.suffixes, [&](const std::string& suffix) { return path.native().ends_with(suffix); });
+}
+
+int32_t score(const FormatRecord& format, std::string_view head) {
+  return format.def.read && format.def.probe ? format.def.probe(format.def.data, to_abi(head)) : 0;
+}
+
+std::string list_suffixes(bool of_writers) {
+  std::set<std::string> suffixes;
+  for (const FormatRecord* format : formats()) {
+    if (of_writers ? !format->def.write : !format->def.read) continue;
+    suffixes.insert(format->suffixes.begin(), format->suffixes.end());
+  }
+  return cat("the loaded plugins ", of_writers ? "write " : "read ", comma_separated(suffixes),
+             note_on_skipped_plugins());
+}
+
+fs::path expand_home(const fs::path& path) {
+  const char* home = std::getenv("HOME");
+  if (!home || path.empty() || *path.begin() != "~" || fs::exists(path)) return path;
+  return home + path.native().substr(1);
+}
+
+// Files that have a reader's suffix. Those that the reader also recognises win over the others.
+fs::path choose_graph_file(const fs::path& model, const std::set<fs::path>& candidates) {
+  std::vector<std::string> named;
+  std::vector<std::string> recognised;
+  const std::vector<const FormatRecord*> all = formats();
+  for (const fs::path& file : candidates) {
+    const auto format = std::ranges::find_if(all, [&](const FormatRecord* record) {
+      return record->def.read && has_suffix(*record, file);
+    });
+    if (format == all.end() || !fs::is_regular_file(file)) continue;
+    named.push_back(file);
+    if (score(**format, read_file(file, kHeadBytes)) > 0) recognised.push_back(file);
+  }
+  const std::vector<std::string>& best = recognised.empty() ? named : recognised;
+  require(best.size() <= 1, model.string(), " could mean any of ", comma_separated(best),
+          "; name one of them");
+  return best.empty() ? "" : best[0];
+}
+
+fs::path find_graph_file(const fs::path& model) {
+  require(!model.empty() && model.native().find('\0') == std::string::npos,
+          "the model's path is empty or holds a NUL");
+  if (fs::is_regular_file(model)) return model;
+  std::set<fs::path> candidates;
+  const bool is_folder = fs::is_directory(model);
+  require(is_folder || !fs::exists(model), model.string(), " is neither a file nor a folder");
+  if (is_folder) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(model)) {
+      // Hidden files are such litter as macOS's "._model.json".
+      if (!entry.path().filename().native().starts_with('.')) candidates.insert(entry.path());
+    }
+  }
+  fs::path found = choose_graph_file(model, candidates);
+  if (!found.empty()) return found;
+  candidates.clear();
+  for (const FormatRecord* format : formats()) {
+    for (const std::string& suffix : format->suffixes) candidates.insert(model.native() + suffix);
+  }
+  found = choose_graph_file(model, candidates);
+  if (!found.empty()) return found;
+  raise(OAR_ERROR_NOT_FOUND,
+        cat(model.string(),
+            is_folder ? ": the folder holds no model; "
+                      : ": there is no such file, folder or prefix of a model; ",
+            list_suffixes(false)));
+}
+
+void refuse_common_mistakes(std::string_view head) {
+  require(!head.empty(), "the file is empty");
+  require(!head.starts_with("version https://git-lfs"),
+          "this is a Git LFS pointer, not the file; run `git lfs pull`");
+  const bool is_tar = head.size() > 262 && head.substr(257, 5) == "ustar";
+  require(!is_tar && !head.starts_with("PK\3\4") && !head.starts_with("\x1f\x8b"),
+          "this is an archive; unpack it first");
+}
+
+const FormatRecord& choose_reader(std::string_view head, const fs::path& path) {
+  const FormatRecord* surest = nullptr;
+  int32_t best = 0;
+  for (const FormatRecord* format : formats()) {
+    if (const int32_t sureness = score(*format, head); sureness > best) {
+      best = sureness;
+      surest = format;
+    }
+  }
+  if (best < 100) refuse_common_mistakes(head);
+  if (surest) return *surest;
+  for (const FormatRecord* format : formats()) {
+    if (format->def.read && has_suffix(*format, path)) return *format;
+  }
+  unsupported("this is not a model in a known format; ", list_suffixes(false));
+}
+
+std::unique_ptr<Program> read(const FormatRecord& format, std::string graph, oar_source source) {
+  source.bytes.size = graph.size();
+  source.bytes.data = graph.append(kPaddingBytes, '\0').data();
+  auto program = std::make_unique<Program>();
+  ParameterEnvironment environment;
+  Builder builder(*program, environment);
+  check(format.def.read(format.def.data, &source, &builder));
+  verify(*program);
+  return program;
+}
+
+}  // namespace
+
+std::unique_ptr<Program> read_program(const fs::path& model, const fs::path& weights) {
+  const fs::path path = find_graph_file(expand_home(model));
+  const fs::path weights_path = expand_home(weights);
+  const std::string head = read_file(path, kHeadBytes);
+  return with_context([&] { return path.string(); },
+                      [&] {
+                        const FormatRecord& format = choose_reader(head, path);
+                        require(fs::file_size(path) <= kMaxGraphBytes,
+                                "the file is larger than the limit of 8 GiB for a graph");
+                        return read(format, read_file(path, kMaxGraphBytes, kPaddingBytes),
+                                    {sizeof(oar_source),
+                                     path.c_str(),
+                                     {},
+                                     weights.empty() ? nullptr : weights_path.c_str()});
+                      });
+}
+
+std::unique_ptr<Program> read_program_bytes(std::string_view graph, std::string_view weights) {
+  return with_context([] { return "the model's bytes"sv; },
+                      [&] {
+                        return read(
+                            choose_reader(graph.substr(0, kHeadBytes), {}), std::string(graph),
+                            {.struct_size = sizeof(oar_source), .weights_bytes = to_abi(weights)});
+                      });
+}
+
+void write_program(const Program& program, const fs::path& path) {
+  struct Sink : oar_sink {
+    AtomicFiles files;
+  };
+  const fs::path target = expand_home(path);
+  const auto append = [](oar_sink* sink, const char* file, const void* data, size_t size) {
+    return guard([&] {
+      static_cast<Sink*>(sink)->files.append(file, {static_cast<const char*>(data), size});
+    });
+  };
+  for (const FormatRecord* format : formats()) {
+    if (!format->def.write || !has_suffix(*format, target)) continue;
+    Sink sink{{sizeof(oar_sink), target.c_str(), append}};
+    with_context([&] { return target.string(); },
+                 [&] { check(format->def.write(format->def.data, &program, &sink)); });
+    sink.files.commit();
+    return;
+  }
+  unsupported(target.string(), ": the name's ending gives no format; ", list_suffixes(true));
+}
+
+}  // namespace oarlock::plugin

@@ -1,0 +1,17 @@
+// From what a user names as a model to the format that reads or writes it.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "ir/program.hpp"
+
+namespace oarlock::plugin {
+
+// `model` is a folder, a graph file or a path prefix. `weights` may be empty.
+std::unique_ptr<ir::Program> read_program(const std::filesystem::path& model,
+                                          const std::filesystem::path& weights);
+std::unique_ptr<ir::Program> read_program_bytes(std::string_view graph, std::string_view weights);
+void write_program(const ir::Program& program, const std::filesystem::path& path);
+
+}  // namespace oarlock::plugin
