@@ -29,10 +29,10 @@ def project_files(paths: list[str]) -> list[Path]:
     return [ROOT / name for name in listing.split("\0") if (ROOT / name).is_file()]
 
 
-def files_read_by_source() -> dict[Path, list[Path]]:
+def files_read_by_source(build: Path) -> dict[Path, list[Path]]:
     """Maps each compiled source to every file that the compiler read for it."""
-    real_path = functools.cache(lambda line: (BUILD / line.strip()).resolve())
-    records = output_of("ninja", "-C", BUILD, "-t", "deps").split("\n\n")
+    real_path = functools.cache(lambda line: (build / line.strip()).resolve())
+    records = output_of("ninja", "-C", build, "-t", "deps").split("\n\n")
     lists = [[real_path(line) for line in record.splitlines()[1:]] for record in records]
     return {files[0]: files for files in lists if files}
 
@@ -67,7 +67,7 @@ def tidy_is_clean(source: Path, command: str, inputs: list[Path]) -> bool:
 def clang_tidy(files: list[Path]) -> bool:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    inputs = files_read_by_source()
+    inputs = files_read_by_source(BUILD)
     version = output_of(CLANG_TIDY, "--version").splitlines()[0]
     sources = [file for file in files if file in commands]
     unbuilt = [source for source in sources if source not in inputs]

@@ -1,0 +1,84 @@
+"""Working memory: what is held, given back and bounded."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import oarlock
+from running import DIGITS_MODEL
+
+MIB = 1 << 20
+SMALL = np.ones((1, 1, 32, 64), np.float32)
+LARGE = np.ones((16, 1, 32, 16000), np.float32)
+
+without_sanitizer = pytest.mark.skipif(
+    "libasan" in os.environ.get("LD_PRELOAD", ""), reason="ASan holds on to freed memory"
+)
+
+
+def resident_bytes():
+    with open("/proc/self/statm") as statm:
+        return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def output(session, image):
+    (array,) = session.run([image]).values()
+    return array
+
+
+def working_bytes(image):
+    session = oarlock.Session(DIGITS_MODEL, threads=2)
+    output(session, image)
+    return session.memory_held
+
+
+@without_sanitizer
+def test_release_memory_gives_the_arena_back_to_the_system():
+    session = oarlock.Session(DIGITS_MODEL)
+    want = output(session, LARGE)
+    held, before = session.memory_held, resident_bytes()
+    assert held > 16 * MIB
+    session.release_memory()
+    assert session.memory_held == 0
+    assert before - resident_bytes() > 0.8 * held
+    assert np.array_equal(output(session, LARGE), want)
+
+
+@without_sanitizer
+def test_memory_stays_flat_over_2000_sizes():
+    session = oarlock.Session(DIGITS_MODEL)
+    pixels = np.ones(32 * 2400, np.float32)
+    widths = [2400, *np.random.default_rng(0).permutation(np.arange(100, 2400))]
+    for index, width in enumerate(widths):
+        output(session, pixels[: 32 * width].reshape(1, 1, 32, width))
+        if index == 300:
+            held, resident = session.memory_held, resident_bytes()
+    assert session.memory_held == held
+    assert resident_bytes() - resident < MIB
+
+
+def test_a_run_over_the_limit_is_refused_and_the_next_one_works():
+    session = oarlock.Session(DIGITS_MODEL, memory_limit=MIB)
+    want = output(session, SMALL)
+    with pytest.raises(oarlock.Error, match="limit") as caught:
+        output(session, LARGE)
+    assert caught.value.code == "out_of_memory"
+    assert session.memory_held <= MIB
+    assert np.array_equal(output(session, SMALL), want)
+
+
+def test_runs_that_fit_only_alone_take_turns():
+    image = LARGE[:2]
+    limit = working_bytes(image) * 3 // 2
+    session = oarlock.Session(DIGITS_MODEL, threads=2, memory_limit=limit)
+    want = output(session, image)
+
+    def run(_):
+        return np.array_equal(output(session, image), want), session.memory_held
+
+    with ThreadPoolExecutor(4) as pool:
+        matches, held = zip(*pool.map(run, range(24)))
+    assert all(matches)
+    assert max(held) <= limit
