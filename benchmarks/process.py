@@ -110,7 +110,8 @@ class Process:
         answer = self.child.stdout.readline()
         if not answer:
             log = (self.folder / "log").read_text(errors="replace")[-2000:]
-            raise Failure(f"{self.engine} failed on {self.workloads[0].name}:\n{log}")
+            names = ", ".join(workload.name for workload in self.workloads)
+            raise Failure(f"{self.engine} failed on {names}\n{log}")
         self.child.send_signal(signal.SIGSTOP)
         return json.loads(answer)
 

@@ -43,14 +43,19 @@ class Worker:
         self.feeds = self.models[0].feeds
         self.bare_mib = memory_mib("VmRSS")
         self.clients: list[Clients] = []
-        self.runners: list[list[Runner]] = []  # For each client thread, for each model.
+        self.runners: list[Runner] = []  # The main thread's, one for each model.
+        # A Paddle predictor fails if it moves to another thread, so each client keeps its own.
+        self.other_clients: dict[ThreadPoolExecutor, list[Runner]] = {}
+
+    def new_runners(self) -> list[Runner]:
+        return [client() for client in self.clients]
 
     def start(self, output_files: list[str]) -> float:
         """Saves each model's first outputs. Gives the seconds from import to the last of them."""
         start = time.perf_counter()
         self.clients = [self.load(model.settings) for model in self.models]
-        self.runners = [[client() for client in self.clients]]
-        results = [run(model.feeds[0]) for run, model in zip(self.runners[0], self.models)]
+        self.runners = self.new_runners()
+        results = [run(model.feeds[0]) for run, model in zip(self.runners, self.models)]
         seconds = time.perf_counter() - start
         for file, outputs in zip(output_files, results):
             np.savez(file, *outputs)
@@ -58,14 +63,14 @@ class Worker:
 
     def passes(self, seconds: float) -> list[float]:
         """Goes through all inputs until time is up. Gives each pass's mean seconds for a run."""
-        run, end, means = self.runners[0][0], time.perf_counter() + seconds, list[float]()
+        run, end, means = self.runners[0], time.perf_counter() + seconds, list[float]()
         while not means or time.perf_counter() < end:
             means.append(sum(time_run(run, feed) for feed in self.feeds) / len(self.feeds))
         return means
 
     def each_twice(self) -> list[tuple[float, float]]:
         """Gives the seconds of each unseen input's run, and of a repeat straight after it."""
-        run = self.runners[0][0]
+        run = self.runners[0]
         return [(time_run(run, feed), time_run(run, feed)) for feed in self.feeds[1:]]
 
     def resident_mib_over_stream(self, samples: int) -> list[float]:
@@ -73,7 +78,7 @@ class Worker:
         resident = []
         for part in np.array_split(np.arange(len(self.feeds)), samples):
             for index in part:
-                self.runners[0][0](self.feeds[index])
+                self.runners[0](self.feeds[index])
             resident.append(memory_mib("VmRSS") - self.bare_mib)
         return resident
 
@@ -81,8 +86,8 @@ class Worker:
         self, clients: int, process: int, runs_per_page: list[int], seconds: float
     ) -> list[tuple[float, float]]:
         """Client threads ask for pages until time is up. Gives each page's start and end."""
-        while len(self.runners) < clients:
-            self.runners.append([client() for client in self.clients])
+        while len(self.other_clients) < clients - 1:
+            self.other_clients[ThreadPoolExecutor(1)] = self.new_runners()
         # Processes start at different places in the streams.
         numbers, end, pages = itertools.count(7 * process), time.monotonic() + seconds, []
 
@@ -94,8 +99,10 @@ class Worker:
                         run(model.feeds[position % len(model.feeds)])
                 pages.append((start, time.monotonic()))
 
-        with ThreadPoolExecutor(clients) as pool:
-            list(pool.map(client, self.runners))
+        others = [thread.submit(client, runners) for thread, runners in self.other_clients.items()]
+        client(self.runners)
+        for other in others:
+            other.result()
         return pages
 
     def peak_mib(self) -> float:
