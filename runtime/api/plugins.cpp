@@ -1,5 +1,7 @@
 #include "oarlock/plugins.hpp"
 
+#include <algorithm>
+
 #include "api/bridge.hpp"
 #include "plugin/loader.hpp"
 #include "plugin/registry.hpp"

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "api/bridge.hpp"
 #include "ir/printer.hpp"
 #include "plugin/files.hpp"
@@ -30,9 +32,25 @@ ir::Variable deep_copy(const ir::Variable& variable) {
 }
 
 void list_operations(const ir::Block& block, int depth, std::vector<OperationInfo>& out) {
+  std::unordered_map<const ir::Operation*, size_t> indices;
   for (const ir::Operation* op = block.first; op; op = op->next) {
-    out.push_back(
-        {std::string(op->name()), std::string(op->location()), depth, op->record != nullptr});
+    std::set<size_t> producers;
+    const auto note_producers = [&](const ir::Operation& user) {
+      for (const ir::Value* operand : user.operands) {
+        if (operand && indices.contains(operand->producer))
+          producers.insert(indices[operand->producer]);
+      }
+    };
+    if (depth == 0) {
+      note_producers(*op);
+      for (const ir::Region* region : op->regions) region->walk(note_producers);
+      indices.emplace(op, indices.size());
+    }
+    out.push_back({std::string(op->name()),
+                   std::string(op->location()),
+                   depth,
+                   op->record != nullptr,
+                   {producers.begin(), producers.end()}});
     for (const ir::Region* region : op->regions) list_operations(*region, depth + 1, out);
   }
 }
@@ -134,6 +152,7 @@ Program Program::up_to(size_t index) const {
                       {outputs[i]},
                       {{to_abi(std::string_view("name")), program->context->string(cat(i))}}});
     }
+    builder.erase_dead(*program->body);
     return api::wrap(std::move(program));
   });
 }

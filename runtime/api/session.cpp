@@ -1,5 +1,7 @@
 #include "oarlock/session.hpp"
 
+#include <algorithm>
+
 #include "api/bridge.hpp"
 #include "exec/session.hpp"
 #include "ir/printer.hpp"

@@ -10,6 +10,9 @@
 namespace oarlock::exec {
 
 using namespace ir;
+// These hide the application API's classes of the same names.
+using ir::Options;
+using ir::Program;
 
 class Backend {
  public:

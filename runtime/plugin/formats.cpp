@@ -1,5 +1,6 @@
 #include "plugin/formats.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "ir/parser.hpp"
