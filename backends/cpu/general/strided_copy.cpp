@@ -3,6 +3,7 @@
 #include "general/loop_nest.hpp"
 #include "micro/copy.hpp"
 #include "micro/isa.hpp"
+#include "oarlock/sdk/slice.hpp"
 
 namespace oarlock::cpu {
 
@@ -10,19 +11,11 @@ Layout slice_layout(sdk::Tensor whole, Ints axes, sdk::Tensor starts, sdk::Tenso
                     sdk::Tensor steps) {
   Layout layout{whole.dims(), whole.strides()};
   for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t size = whole.dim(axes[i]);
-    // A longer step takes one element too, and could overflow.
-    const int64_t step = std::clamp(steps.data<int64_t>()[i], -size - 1, size + 1);
-    const auto bound = [&](sdk::Tensor bounds) {
-      const int64_t index = bounds.data<int64_t>()[i];
-      const int64_t lowest = step > 0 ? 0 : -1;
-      return std::clamp(index < 0 ? index + size : index, lowest, size + lowest);
-    };
-    const int64_t start = bound(starts), end = bound(ends);
-    const int64_t distance = step > 0 ? end - start : start - end;
-    layout.dims[axes[i]] = distance > 0 ? ceil_div(distance, std::abs(step)) : 0;
-    if (distance > 0) layout.offset += start * whole.stride(axes[i]);
-    layout.strides[axes[i]] *= step;
+    const sdk::Slice slice = sdk::resolve_slice(whole.dim(axes[i]), starts.data<int64_t>()[i],
+                                                ends.data<int64_t>()[i], steps.data<int64_t>()[i]);
+    layout.dims[axes[i]] = slice.count;
+    layout.offset += slice.start * whole.stride(axes[i]);
+    layout.strides[axes[i]] *= slice.step;
   }
   return layout;
 }
