@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.process import Process
 from benchmarks.workloads import Workload
 
-TURN_SECONDS = 0.15
+TURN_SECONDS = 0.1
 COLD_STARTS = 3
 # Slow workloads stop after MIN_ROUNDS once they have taken this long for each round asked for.
 SECONDS_PER_ROUND = 1.5

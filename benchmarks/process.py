@@ -30,17 +30,19 @@ ENGINES = {
 }
 JUDGE = "plain_paddle"
 
-QUIET = {
+VARIABLES = {
     # OpenVINO and ONNX Runtime report their use unless told not to.
     "CI": "true",
     "ORT_DISABLE_TELEMETRY": "1",
     # NumPy's own threads spin after import, on the cores that the engine needs.
     "OPENBLAS_NUM_THREADS": "1",
+    # Imports are timed with cached bytecode, as installed packages have it.
+    "PYTHONDONTWRITEBYTECODE": "",
 }
 
 
 def environment_of(engine: str, avx2: bool) -> dict[str, str]:
-    variables = os.environ | QUIET
+    variables = os.environ | VARIABLES
     if avx2:
         variables |= {
             "OARLOCK_MAX_ISA": "avx2",
