@@ -86,12 +86,14 @@ class DirectLayer : public Layer {
 
   void compute(const Work& work) const override {
     const int64_t column_blocks = divide_up(work.columns.size(), block_width_);
-    const int64_t width = divide_up(work.columns.size(), column_blocks);
+    // Widths in whole register tiles, where there is a choice.
+    const int64_t width =
+        std::min(work.columns.size(), round_up(divide_up(work.columns.size(), column_blocks), 8));
     const int64_t row_blocks = divide_up(work.rows.size(), kBlockPixels / width);
     for (int64_t y = 0; y < row_blocks; ++y) {
-      for (int64_t x = 0; x < column_blocks; ++x) {
-        compute_block(work, work.rows.piece(y, row_blocks), work.columns.piece(x, column_blocks),
-                      y + 1 < row_blocks || x + 1 < column_blocks);
+      for (int64_t x = work.columns.begin; x < work.columns.end; x += width) {
+        compute_block(work, work.rows.piece(y, row_blocks), Span{x, x + width}.within(work.columns),
+                      y + 1 < row_blocks || x + width < work.columns.end);
       }
     }
   }

@@ -206,7 +206,7 @@ class WinogradLayer : public Layer {
                       .tap_count = pieces_ * pieces_,
                       .tap_depth = spec_.input_channels,
                       .packed = matrices,
-                      .columns = round_up(spec_.output_channels, gemm_.lanes),
+                      .columns = spec_.output_channels,
                       .panels = cuts_.panels_of(work.channels)};
     for (int64_t position = 0; position < positions_; ++position) {
       const float* const next = position + 1 < positions_ ? gemm.packed + matrix_size_ : matrices;

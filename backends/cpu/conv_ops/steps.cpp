@@ -183,7 +183,8 @@ bool LayerList::add_affine(Step step) {
   const Floats values = step.attr("with").as_floats();
   std::vector<float> each = for_each_channel(values, entry.spec.output_channels);
   if (progress_ >= reached || each.empty()) return false;
-  if (epilogue.activation == Activation::kHardSwish && values.size() == 1 && entry.scales.empty()) {
+  if (epilogue.activation == Activation::kHardSwish && values.size() == 1 && entry.scales.empty() &&
+      std::isfinite(each[0])) {
     (scales ? epilogue.alpha : epilogue.beta) = each[0];
   } else {
     (scales ? entry.scales : entry.shifts) = std::move(each);

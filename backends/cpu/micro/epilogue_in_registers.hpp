@@ -14,12 +14,14 @@ HWY_INLINE void activate_in_registers(const Epilogue& epilogue, Vec (&sums)[kCou
     const Vec high = splat(epilogue.beta);
     unroll<kCount>([&](auto i) OARLOCK_INLINE { sums[i] = clamp_of(sums[i], low, high); });
   } else if (epilogue.activation == Activation::kHardSwish) {
-    const Vec six = splat(6.0f);
-    const Vec three = splat(3.0f);
-    const Vec scale = splat(epilogue.alpha * (1.0f / 6));
+    // Alpha goes into the hard sigmoid's line and bounds, where it costs nothing.
+    const Vec slope = splat(epilogue.alpha * (1.0f / 6));
+    const Vec offset = splat(epilogue.alpha * 0.5f);
+    const Vec low = hn::Min(splat(epilogue.alpha), zero());
+    const Vec high = hn::Max(splat(epilogue.alpha), zero());
     const Vec shift = splat(epilogue.beta);
     unroll<kCount>([&](auto i) OARLOCK_INLINE {
-      sums[i] = hn::MulAdd(sums[i] * scale, clamp_of(sums[i] + three, zero(), six), shift);
+      sums[i] = hn::MulAdd(sums[i], clamp_of(hn::MulAdd(sums[i], slope, offset), low, high), shift);
     });
   }
 }

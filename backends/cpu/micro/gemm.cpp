@@ -13,15 +13,21 @@ constexpr int64_t kCacheLine = 64;
 
 int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-// Rows go to tiles of nearly equal height, so that no short, slow one is left over.
+// The last few tiles share what is left evenly, since a very short one would be slow.
 void run_tiles(PanelPass& pass, int64_t rows, int64_t vectors, int64_t prefetch_bytes) {
-  const int64_t tiles = divide_up(rows, max_tile_rows(vectors));
+  const int64_t tallest = max_tile_rows(vectors);
+  const int64_t tiles = divide_up(rows, tallest);
   const int64_t steps = std::max<int64_t>(1, tiles * pass.tap_count * pass.tap_depth);
   pass.prefetch_step = std::min(kCacheLine, divide_up(prefetch_bytes, steps));
-  const int64_t height = rows / tiles;
-  const int64_t taller = rows % tiles;
-  if (taller > 0) tile_function(height + 1, vectors)(pass, 0, taller);
-  tile_function(height, vectors)(pass, taller * (height + 1), tiles - taller);
+  const int64_t missing = tiles * tallest - rows;
+  const int64_t short_tiles = std::min(tiles, divide_up(missing, tallest / 3));
+  int64_t row = (tiles - short_tiles) * tallest;
+  if (row > 0) tile_function(tallest, vectors, pass.last_lanes)(pass, 0, tiles - short_tiles);
+  for (int64_t left = short_tiles; left > 0; --left) {
+    const int64_t height = divide_up(rows - row, left);
+    tile_function(height, vectors, pass.last_lanes)(pass, row, 1);
+    row += height;
+  }
 }
 
 // Depths [begin, begin + tap_count * tap_depth) of every panel in the range.

@@ -29,7 +29,7 @@ struct PanelPass {
 // Works on `count` tiles from row `first`.
 using TileFunction = void (*)(PanelPass& pass, int64_t first, int64_t count);
 
-TileFunction tile_function(int64_t rows, int64_t vectors);
+TileFunction tile_function(int64_t rows, int64_t vectors, int64_t last_lanes);
 
 }  // namespace HWY_NAMESPACE
 }  // namespace oarlock::cpu
