@@ -6,5 +6,6 @@
 namespace oarlock::pdmodel {
 
 void read(const oar_source& source, sdk::Builder& builder);
+void write(sdk::Program program, sdk::Sink& sink);
 
 }  // namespace oarlock::pdmodel

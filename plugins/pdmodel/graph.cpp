@@ -103,6 +103,7 @@ class Indexer {
     if (is_control_flow) {
       const wire::Attribute* block = find_attribute(desc, "sub_block");
       require(block, "a ", node.type(), " operator has no sub-block");
+      graph_.has_loops |= node.type() == "while";
       node.body = &index_block(block->block());
       scope.assigned.insert(scope.assigned.end(), node.body->assigned.begin(),
                             node.body->assigned.end());

@@ -61,6 +61,7 @@ struct Graph {
 
   std::vector<Scope> scopes;  // The first is the program's body.
   std::vector<VariableInfo> variables;
+  bool has_loops = false;
 };
 
 // The slot's variables, or none.

@@ -19,5 +19,6 @@ OARLOCK_PLUGIN("pdmodel", "1.0", registrar) {
                         .doc = "The graphs of Paddle 1 and 2 (ProgramDesc).",
                         .suffixes = ".pdmodel __model__",
                         .probe = probe,
-                        .read = oarlock::pdmodel::read});
+                        .read = oarlock::pdmodel::read,
+                        .write = oarlock::pdmodel::write});
 }

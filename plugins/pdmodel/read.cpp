@@ -49,6 +49,7 @@ class Reader {
       if (unknown.empty()) throw;
       unsupported("no plugin defines these operators: ", unknown, "; then ", error.what());
     }
+    variables_.finish_inputs();
     std::ranges::stable_sort(outputs_, {}, &Boundary::column);
     b_.set_location("");
     std::set<VariableId> fetched;
@@ -104,8 +105,7 @@ class Reader {
         unsupported("the input '", variable.name, "' is not a tensor");
       const Type type = paddle::dense_tensor_type(b_, declared_type(b_, variable),
                                                   variable.desc->type().tensor().lod_level());
-      const Attrs attrs = {{"name", variable.name}, {"loose", true}};
-      variables_.set(input.id, b_.create_typed("builtin.input", {}, attrs, {type}).result());
+      variables_.set(input.id, variables_.add_input(variable.name, type, graph_.has_loops));
     }
   }
 

@@ -96,13 +96,13 @@ Type decode_type(const Context& context, Json type) {
     return paddle::array_type(context, element ? element : context.tensor_type(DType::kF32));
   }
   if (kind != "0.t_vec") return {};
-  std::vector<AttrValue> elements;
+  std::vector<Type> elements;
   for (const Json element : as_array(member(type, "D"))) {
     const Type decoded = decode_type(context, element);
     if (!decoded) return {};
-    elements.emplace_back(decoded);
+    elements.push_back(decoded);
   }
-  return context.dialect_type(paddle::kVec, elements);
+  return paddle::vec_type(context, elements);
 }
 
 int64_t decode_lod_levels(Json type) {

@@ -8,5 +8,6 @@ namespace oarlock::pir_json {
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 void read(const oar_source& source, sdk::Builder& builder);
+void write(sdk::Program program, sdk::Sink& sink);
 
 }  // namespace oarlock::pir_json

@@ -21,5 +21,6 @@ OARLOCK_PLUGIN("pir_json", "1.0", registrar) {
                         .doc = "The graphs of Paddle 3 (PIR), in every revision.",
                         .suffixes = ".json",
                         .probe = oarlock::pir_json::probe,
-                        .read = oarlock::pir_json::read});
+                        .read = oarlock::pir_json::read,
+                        .write = oarlock::pir_json::write});
 }

@@ -59,6 +59,12 @@ void find_unknown(const Region& region, std::set<std::string>& names) {
   }
 }
 
+bool has_loop(const Region& region) {
+  return std::ranges::any_of(region.nodes, [](const Node& node) {
+    return node.kind == "1.while" || std::ranges::any_of(node.regions, has_loop);
+  });
+}
+
 class Reader {
  public:
   explicit Reader(Builder& builder) : b_(builder), variables_(builder) {}
@@ -75,7 +81,8 @@ class Reader {
     }
     paddle::read_weights(source, weights, b_);
     std::ranges::stable_sort(inputs, {}, [](const Node* node) { return column_of(*node); });
-    for (const Node* node : inputs) add_input(*node);
+    const bool has_loops = has_loop(body);
+    for (const Node* node : inputs) add_input(*node, has_loops);
     try {
       translate(body, true);
     } catch (const Error& error) {
@@ -87,6 +94,7 @@ class Reader {
       for (const std::string& name : unknown) list += (list.empty() ? "" : ", ") + name;
       unsupported("no plugin defines these operators: ", list, "; then ", error.what());
     }
+    variables_.finish_inputs();
     add_outputs();
   }
 
@@ -105,12 +113,11 @@ class Reader {
     return type;
   }
 
-  void add_input(const Node& node) {
+  void add_input(const Node& node, bool has_loops) {
     const Type tensor = tensor_type_of(node);
     const Type type =
         paddle::dense_tensor_type(b_, tensor, decode_lod_levels(node.results[0].type));
-    const Attrs attrs = {{"name", variable_name(node)}, {"loose", true}};
-    define(node.results, b_.create_typed("builtin.input", {}, attrs, {type}).results());
+    define(node.results, {variables_.add_input(variable_name(node), type, has_loops)});
   }
 
   void add_outputs() {

@@ -53,6 +53,20 @@ inline int64_t lod_levels_of(Type type) {
   return has_levels ? type.parameters()[1].as_int() : 0;
 }
 
+// The elements are one array parameter: a type whose first parameter is a tensor type is a tensor.
+inline Type vec_type(const Context& context, const std::vector<Type>& elements) {
+  std::vector<Attr> attrs;
+  for (const Type element : elements) attrs.push_back(context.attr(element));
+  return context.dialect_type(kVec, {attrs});
+}
+
+inline std::vector<Type> vec_elements(Type vec) {
+  require(vec.name() == kVec && vec.parameters().size() == 1, vec, " is not a list of tensors");
+  std::vector<Type> elements;
+  for (const Attr element : vec.parameters()[0].as_array()) elements.push_back(element.as_type());
+  return elements;
+}
+
 // The type of a tensor array that holds tensors like this one, of any dimensions.
 inline Type array_type(const Context& context, Type element) {
   return context.list_type(

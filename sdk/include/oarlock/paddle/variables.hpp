@@ -41,6 +41,19 @@ class Variables {
     values_[id] = value;
   }
 
+  // Paddle does not enforce an input's declared dimensions, so a loop's types must not rest on
+  // them. In a graph with loops they are held back until `finish_inputs`.
+  Value add_input(std::string_view name, Type declared, bool graph_has_loops) {
+    const Type type = graph_has_loops ? common(declared, Type()) : declared;
+    const Attrs attrs = {{"name", name}, {"loose", true}};
+    const Value input = b_.create_typed("builtin.input", {}, attrs, {type}).result();
+    if (graph_has_loops) inputs_.emplace_back(input, declared);
+    return input;
+  }
+  void finish_inputs() {
+    for (const auto& [input, declared] : inputs_) b_.set_type(input, declared);
+  }
+
   // Paddle's tracer fills a variable that Python has not assigned yet with a constant of an
   // arbitrary type. Where such a filler meets a real value, it takes that value's type.
   void mark_filler(Value value) { fillers_.insert(value.abi()); }
@@ -236,6 +249,7 @@ class Variables {
   std::unordered_map<Id, Value> values_;
   std::vector<std::pair<Id, Value>> changes_;  // Inside regions: each assignment's old value.
   std::unordered_set<oar_value*> fillers_;
+  std::vector<std::pair<Value, Type>> inputs_;
   int depth_ = 0;
 };
 
