@@ -107,7 +107,7 @@ def test_a_fault_is_named(child, body, settings, message):
 
 def listing(*paths, fault=""):
     env = {"OARLOCK_PLUGIN_PATH": ":".join(map(str, paths)), "FAULT": fault}
-    return {plugin["path"]: plugin for plugin in command_json("plugins", env=env)}
+    return {plugin["path"]: plugin for plugin in command_json("plugins", env=env)["plugins"]}
 
 
 @pytest.mark.parametrize(

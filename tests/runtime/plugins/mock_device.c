@@ -24,7 +24,7 @@ static oar_error* open_device(void* data, int32_t index, const oar_options* opti
 }
 
 static oar_error* allocate(void* state, size_t bytes, void** out) {
-  void* memory = malloc(bytes);
+  void* memory = calloc(bytes, 1);
   (void)state;
   if (!memory) return fail("out of device memory");
   *out = across(memory);
