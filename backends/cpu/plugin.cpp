@@ -1,22 +1,37 @@
 // The cpu backend: vectorised, threaded kernels, and the passes that fuse operations for them.
 #include "conv_ops/registration.hpp"
+#include "conv_ops/weight_memory.hpp"
 #include "general/registration.hpp"
 #include "micro/isa.hpp"
+
+namespace oarlock::cpu {
+namespace {
+
+oar_error* open_backend(void* /*data*/, int32_t index, const oar_options* /*options*/,
+                        void** out_state) {
+  return sdk::guard([&] {
+    sdk::require(index == 0, "there is no cpu:", index);
+    active_isa();  // Reports a bad OARLOCK_MAX_ISA before any kernel runs.
+    *out_state = new conv::WeightPool;
+  });
+}
+
+void close_backend(void* state) { delete static_cast<conv::WeightPool*>(state); }
+
+}  // namespace
+}  // namespace oarlock::cpu
 
 OARLOCK_PLUGIN("cpu", "0.1.0", registrar) {
   using namespace oarlock::cpu;
   registrar.add_backend({.name = "cpu",
                          .doc = "Tuned kernels for x86-64 and AArch64.",
                          .fallback_priority = 100,
-                         .open = [](void*, int32_t index, const oar_options*, void**) {
-                           return oarlock::sdk::guard([&] {
-                             oarlock::sdk::require(index == 0, "there is no cpu:", index);
-                             active_isa();  // Reports a bad OARLOCK_MAX_ISA before any kernel runs.
-                           });
-                         }});
+                         .open = open_backend,
+                         .close = close_backend});
   registrar.add_dialect({.name = "cpu", .doc = "The fused operators of the cpu backend."});
   conv::add_chain_op(registrar);
   conv::add_chain_kernels(registrar);
+  conv::add_volume_kernels(registrar);
   conv::add_epilogue_fusion(registrar);
   conv::add_chain_linking(registrar);
   add_general_operators(registrar);

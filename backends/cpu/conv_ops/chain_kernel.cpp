@@ -1,8 +1,8 @@
 // The kernel of cpu.conv_chain. A plain tensor.conv or tensor.conv_transpose is a chain of one.
 #include <optional>
 
-#include "conv/chain.hpp"
 #include "conv_ops/registration.hpp"
+#include "conv_ops/run_stages.hpp"
 #include "conv_ops/steps.hpp"
 #include "conv_ops/weight_memory.hpp"
 
@@ -98,7 +98,8 @@ class ChainKernel : public sdk::Kernel {
 
     const auto weights = op.operands().subspan(first_weight_);
     if (!std::ranges::all_of(weights, [](sdk::Value w) { return !w || w.is_constant(); })) return;
-    packed_ = allocate_weights(chain_->packed_offset(chain_->size()));
+    packed_ = static_cast<WeightPool*>(setup.backend_state())
+                  ->allocate(chain_->packed_offset(chain_->size()));
     pack(*chain_, packed_.get(), [&](size_t index) {
       setup.operand_takes(index, sdk::kPacked);
       return op.operand(index).constant().tensor();
@@ -194,20 +195,6 @@ class ChainKernel : public sdk::Kernel {
     }
   }
 
-  static void run_stages(const sdk::Call& call, const Chain& chain, const ChainPlan& plan,
-                         const ChainData& data) {
-    for (const ChainPlan::Stage& stage : plan.stages) {
-      const int64_t tasks = plan.batch * stage.tiles();
-      if (stage.one_thread) {
-        for (int64_t task = 0; task < tasks; ++task) chain.run_task(plan, stage, data, task, 0);
-      } else {
-        call.parallel_for(tasks, [&](size_t task, size_t thread) {
-          chain.run_task(plan, stage, data, task, thread);
-        });
-      }
-    }
-  }
-
   std::optional<Step> plain_;
   size_t first_weight_;
   LayerList layers_{false};
@@ -221,7 +208,7 @@ std::unique_ptr<sdk::Kernel> create_plain(sdk::KernelSetup& setup) {
   const Step step = Step::of(sdk::Context(op), op.name(), sdk::attrs_of(op));
   sdk::Dims filter = op.operand(1).dims();
   // The channels of any valid filter divide into its groups.
-  if (filter[0] == sdk::kUnknownDim) filter[0] = op.int_attr("groups");
+  if (op.operand(1).dim(0) == sdk::kUnknownDim) filter[0] = op.int_attr("groups");
   std::ranges::replace(filter, sdk::kUnknownDim, 1);
   if (!is_supported(layer_spec(step, filter))) return nullptr;
   return std::make_unique<ChainKernel>(setup, step);

@@ -10,25 +10,6 @@ namespace {
 constexpr int64_t kMaxWindowValue = 1 << 20;
 constexpr int64_t kMaxPhases = 4096;
 
-Window window_of(Step layer, Ints filter_dims, size_t axis) {
-  const size_t axes = filter_dims.size() - 2;
-  const auto item = [&](std::string_view name, size_t count, size_t index) {
-    const Ints values = layer.attr(name).as_ints();
-    sdk::require(values.size() == count, name, " needs ", count, " values, not ", values.size());
-    return values[index];
-  };
-  Window window{.kernel = filter_dims[1 + axis],
-                .stride = item("strides", axes, axis),
-                .dilation = item("dilations", axes, axis),
-                .same = layer.attr("same") && layer.attr("same").as_bool(),
-                .transposed = layer.name() == "tensor.conv_transpose"};
-  if (window.same) return window;
-  window.pad_start = item("pads", 2 * axes, axis);
-  window.pad_end = item("pads", 2 * axes, axes + axis);
-  if (window.transposed) window.output_padding = item("output_padding", axes, axis);
-  return window;
-}
-
 bool is_depth_major(Step layer) {
   const sdk::Attr transposed = layer.attr("transpose_b");
   return layer.name() == "tensor.matmul" && !(transposed && transposed.as_bool());
@@ -93,6 +74,25 @@ ChainOperand Step::operand() const {
 std::vector<Step> steps_of(sdk::Op chain) {
   const std::span<const sdk::Attr> attrs = chain.attr("steps").as_array();
   return {attrs.begin(), attrs.end()};
+}
+
+Window window_of(Step layer, Ints filter_dims, size_t axis) {
+  const size_t axes = filter_dims.size() - 2;
+  const auto item = [&](std::string_view name, size_t count, size_t index) {
+    const Ints values = layer.attr(name).as_ints();
+    sdk::require(values.size() == count, name, " needs ", count, " values, not ", values.size());
+    return values[index];
+  };
+  Window window{.kernel = filter_dims[1 + axis],
+                .stride = item("strides", axes, axis),
+                .dilation = item("dilations", axes, axis),
+                .same = layer.attr("same") && layer.attr("same").as_bool(),
+                .transposed = layer.name() == "tensor.conv_transpose"};
+  if (window.same) return window;
+  window.pad_start = item("pads", 2 * axes, axis);
+  window.pad_end = item("pads", 2 * axes, axes + axis);
+  if (window.transposed) window.output_padding = item("output_padding", axes, axis);
+  return window;
 }
 
 LayerSpec layer_spec(Step layer, Ints filter_dims) {

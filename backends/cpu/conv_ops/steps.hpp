@@ -38,6 +38,9 @@ class Step {
 
 std::vector<Step> steps_of(sdk::Op chain);
 
+// A convolution's window along one of its spatial axes.
+Window window_of(Step layer, Ints filter_dims, size_t axis);
+
 // A layer's windows and channels. A 1-D convolution and a matmul work on one row.
 LayerSpec layer_spec(Step layer, Ints filter_dims);
 
