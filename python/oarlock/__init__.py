@@ -4,12 +4,18 @@ session = oarlock.Session("ch_PP-OCRv4_det_infer")
 outputs = session.run({"x": image})
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from oarlock import _core
 from oarlock._error import Error
 from oarlock._passes import optimize, run_passes
 from oarlock._plugins import OperatorInfo, PluginInfo, load_plugins, operators, plugins
 from oarlock._program import OperationInfo, Program, TensorInfo, load_program
 from oarlock._session import Placement, ProfileEvent, Session
+
+if TYPE_CHECKING:
+    from oarlock._checkpoint import load, save
 
 __version__ = _core.version()
 __all__ = [
@@ -22,10 +28,21 @@ __all__ = [
     "Program",
     "Session",
     "TensorInfo",
+    "load",
     "load_plugins",
     "load_program",
     "operators",
     "optimize",
     "plugins",
     "run_passes",
+    "save",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports what running a model does not need on its first use."""
+    if name in ("load", "save"):
+        return getattr(importlib.import_module("oarlock._checkpoint"), name)
+    if name in ("compat", "inference", "static"):
+        return importlib.import_module(f"oarlock.{name}")
+    raise AttributeError(f"module 'oarlock' has no attribute {name!r}")
