@@ -63,9 +63,25 @@ bool merge_with_twin(Builder& b, Op transpose) {
   return false;
 }
 
+// Moving or weighing a transpose that its users are about to absorb would be a mistake.
+bool offer_to_users(Builder& b, Op transpose) {
+  bool is_taken = false;
+  for (const Op user : transpose.result().users()) {
+    if (user.is_erased() ||
+        !(user.is("tensor.transpose") || user.is("tensor.shape") || user.is("tensor.matmul"))) {
+      continue;
+    }
+    b.insert_before(user);
+    is_taken |= simplify_movement(b, user);
+  }
+  if (!transpose.is_erased()) b.insert_before(transpose);
+  return is_taken;
+}
+
 bool rewrite_locally(Builder& b, Op op) {
-  return simplify(b, op) ||
-         (op.is("tensor.transpose") && (merge_with_twin(b, op) || move_transpose(b, op)));
+  if (simplify(b, op)) return true;
+  return op.is("tensor.transpose") &&
+         (offer_to_users(b, op) || merge_with_twin(b, op) || move_transpose(b, op));
 }
 
 }  // namespace

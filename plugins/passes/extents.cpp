@@ -117,6 +117,10 @@ std::optional<Extent> ExtentTracer::trace_producer(Op op, int64_t axis) {
     const std::optional<Extent> size = element_as_extent(op.operand(1), axis);
     return size ? std::optional(trace(*size)) : std::nullopt;
   }
+  if (op.is("tensor.reshape")) {
+    const std::optional<Extent> size = element_as_extent(op.operand(1), axis);
+    if (size && !size->is_fixed()) return trace(*size);
+  }
   const std::optional<int64_t> source = source_axis(op, axis);
   return source ? std::optional(trace(Extent::of(op.operand(0), *source))) : std::nullopt;
 }

@@ -28,6 +28,11 @@ double own_cost(Op transpose) {
   return transpose_cost(transpose.operand(0).dims(), perm_of(transpose));
 }
 
+Op transpose_before_reshape(Value value) {
+  const Op reshape = value.producer("tensor.reshape");
+  return reshape ? sole_producer(reshape.operand(0), "tensor.transpose") : Op();
+}
+
 // The permutation that `user` applies to its operand, at once or after a reshape.
 std::optional<Dims> applied_perm(Op user) {
   if (user.is("tensor.transpose")) return perm_of(user);
@@ -90,7 +95,9 @@ void LayoutGroup::add_operands_and_results(Op member) {
     if (has_full_rank && operand_counts_.contains(operand.producer().abi())) continue;
     if (!permuted_.emplace(operand.abi(), Value()).second) continue;
     inputs_.push_back(operand);
-    if (has_full_rank && transpose_of(operand)) add_users(operand);
+    // A transpose goes only if all its users do without it.
+    if (has_full_rank && (transpose_of(operand) || transpose_before_reshape(operand)))
+      add_users(operand);
   }
   for (const Value result : member.results()) {
     if (result.rank() == perm_.size()) add_users(result);
@@ -119,10 +126,8 @@ void LayoutGroup::weigh_input(Value input, Balance& balance) const {
       balance.input_transposes -= is_only_ours ? 1 : 0;
       return;
     }
-    const Op reshape = is_only_ours ? input.producer("tensor.reshape") : Op();
-    if (const Op transpose =
-            reshape ? sole_producer(reshape.operand(0), "tensor.transpose") : Op()) {
-      if (const std::optional<Dims> perm = AxisRuns(reshape).operand_perm(perm_)) {
+    if (const Op transpose = transpose_before_reshape(input); transpose && is_only_ours) {
+      if (const std::optional<Dims> perm = AxisRuns(input.producer()).operand_perm(perm_)) {
         balance.input_cost += merged_cost(transpose, *perm) - own_cost(transpose);
         return;
       }

@@ -71,11 +71,12 @@ Value shape_entry(Builder& b, Op reshape, int64_t axis, const TargetAxis& target
   };
   const Op transpose = reshape.operand(0).producer();
   const Ints perm = transpose.ints_attr("perm");
-  if (!reshape.bool_attr("zero_copies") || axis >= static_cast<int64_t>(perm.size())) {
+  const std::optional<Extent> entry = element_as_extent(reshape.operand(1), axis);
+  if (!reshape.bool_attr("zero_copies") || axis >= std::ssize(perm) || (entry && !entry->is(0))) {
     return pick(reshape.operand(1), axis);
   }
   const Value copied = pick(b("tensor.shape", {transpose.operand(0)}), perm[axis]);
-  if (target.is_exact) return copied;
+  if (entry) return copied;
   const Value given = pick(reshape.operand(1), axis);
   return b("tensor.select", {b("tensor.equal", {given, b.ints({0})}), copied, given});
 }
@@ -85,22 +86,19 @@ Value shape_entry(Builder& b, Op reshape, int64_t axis, const TargetAxis& target
 std::vector<TargetAxis> target_axes(Op reshape) {
   const Value x = reshape.operand(0);
   const Value result = reshape.result();
-  ExtentTracer tracer;
   std::vector<TargetAxis> axes;
   for (const int64_t axis : axis_range(0, result.rank())) {
     TargetAxis& target = axes.emplace_back(Extent::of(result, axis));
     if (target.extent.is_fixed()) continue;
     const std::optional<Extent> entry = element_as_extent(reshape.operand(1), axis);
     const bool may_copy = reshape.bool_attr("zero_copies") && axis < static_cast<int64_t>(x.rank());
-    if (!entry) {
-      target.is_exact = false;
-    } else if (may_copy && (entry->is(0) || tracer.same(*entry, Extent::of(x, axis)))) {
+    if (!entry) continue;
+    if (may_copy && entry->is(0)) {
       target.extent = Extent::of(x, axis);
     } else if (entry->is_fixed() && entry->index < 0) {
       target.is_inferred = true;
     } else {
       target.extent = *entry;
-      target.is_exact = entry->is_fixed() || !may_copy;
     }
   }
   return axes;
@@ -116,7 +114,7 @@ std::optional<Dims> constant_shape(Value x, std::span<const TargetAxis> axes) {
     if (target.extent.is(0)) return {};
     if (target.extent.is_fixed()) {
       shape.push_back(target.extent.index);
-    } else if (!target.is_inferred && target.is_exact && shape.size() < x.rank() &&
+    } else if (!target.is_inferred && shape.size() < x.rank() &&
                tracer.same(target.extent, Extent::of(x, axis))) {
       shape.push_back(0);
     } else if (target.is_inferred || unknown_count == 1) {

@@ -9,9 +9,9 @@ namespace oarlock::passes {
 struct TargetAxis {
   Extent extent;
   bool is_inferred = false;  // The shape holds -1 for it.
-  bool is_exact = true;      // Otherwise `extent` holds only where it is not zero.
 };
 
+// An entry that was read from a shape counts as that dimension, even where a run finds it to be 0.
 std::vector<TargetAxis> target_axes(Op reshape);
 
 // A constant shape that gives `x` these axes under `zero_copies`, if there is one.

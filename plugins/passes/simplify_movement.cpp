@@ -48,7 +48,7 @@ bool keeps_shape(Value x, std::span<const TargetAxis> axes) {
   for (const int64_t axis : axis_range(0, x.rank())) {
     const TargetAxis& target = axes[axis];
     if (target.is_inferred) continue;
-    if (!target.is_exact || !tracer.same(target.extent, Extent::of(x, axis))) return false;
+    if (!tracer.same(target.extent, Extent::of(x, axis))) return false;
   }
   return true;
 }

@@ -1,0 +1,100 @@
+import numpy as np
+from pass_checks import check
+
+YES, NO = np.array(True), np.array(False)
+
+
+def loop(before, body, carried="%next", condition="%go"):
+    """Three turns on %state, which starts as %x."""
+    return f"""
+        %x = input : f32[?,4]
+        %other = input : f32[?,4]
+        %go = input : bool[]
+        %yes = constant [true] : bool[]
+        %zero = constant [0] : i64[]
+        %one = constant [1] : i64[]
+        %three = constant [3] : i64[]
+        {before}
+        %count, %y = while({condition}, %zero, %x) region(%i: i64[], %state: f32[?,4]) {{
+          {body}
+          %j = add(%i, %one)
+          %again = less(%j, %three)
+          yield(%again, %j, {carried})
+        }}
+        output(%y)
+        """
+
+
+def test_a_constant_condition_picks_its_branch():
+    check(
+        """
+        %x = input : f32[?,4]
+        %shape = shape(%x)
+        %last = constant [1] : i64[]
+        %width = gather(%shape, %last) {axis = 0}
+        %narrow = less(%width, %last)
+        %y = if(%narrow) region() {
+          %a = sin(%x)
+          yield(%a)
+        } region() {
+          %b = cos(%x)
+          yield(%b)
+        }
+        output(%y)
+        """,
+        "cos",
+        [(2, 4)],
+    )
+
+
+def test_branches_share_earlier_work_but_not_each_others():
+    check(
+        """
+        %x = input : f32[?]
+        %take = input : bool[]
+        %e = exp(%x)
+        %y, %unused = if(%take) region() {
+          %again = exp(%x)
+          %s = sin(%x)
+          %a = add(%again, %s)
+          %t = tan(%x)
+          yield(%a, %t)
+        } region() {
+          %s = sin(%x)
+          yield(%s, %x)
+        }
+        %after = sin(%x)
+        output(%e)
+        output(%y)
+        output(%after)
+        """,
+        "exp if >sin >add >sin sin",
+        [(3,), YES],
+        [(3,), NO],
+    )
+
+
+def test_invariant_work_leaves_a_loop():
+    body = """
+        %w = constant random : f32[4,4]
+        %product = matmul(%other, %w)
+        %t = tanh(%product)
+        %next = add(%state, %t)
+        """
+    inputs = [(2, 4), (2, 4)]
+    check(loop("", body), "matmul tanh while >add >add >less", [*inputs, YES], [*inputs, NO])
+
+
+def test_work_that_can_fail_leaves_only_a_loop_that_is_sure_to_turn():
+    body = "%sum = add(%x, %other)\n%next = mul(%state, %sum)"
+    check(loop("", body), None, [(2, 4), (2, 4), YES], [(2, 4), (3, 4), NO])
+    check(loop("", body, condition="%yes"), "add while >mul >add >less", [(2, 4), (2, 4), NO])
+
+
+def test_a_value_that_a_loop_only_passes_on_is_not_carried():
+    check(loop("", "", carried="%state"), "", [(2, 4), (2, 4), YES])
+
+
+def test_a_loop_that_never_turns_goes():
+    text = loop("%no = constant [false] : bool[]", "%next = exp(%state)", condition="%no")
+    check(text, "", [(2, 4), (2, 4), YES])
