@@ -32,7 +32,13 @@ def type_text(dtype, dims=()):
     return f"{DTYPE_NAMES[np.dtype(dtype)]}[{sizes}]"
 
 
+class Verbatim(str):
+    """An attribute that is already in the text form."""
+
+
 def attribute_text(value):
+    if isinstance(value, Verbatim):
+        return value
     if isinstance(value, np.dtype):
         return type_text(value)
     return json.dumps(value).replace("Infinity", "inf").replace("NaN", "nan")

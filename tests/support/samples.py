@@ -16,10 +16,10 @@ import zlib
 import numpy as np
 
 import oarlock
-from support.programs import DTYPES, ProgramText
+from support.programs import DTYPES, ProgramText, Verbatim
 
 OPERAND = re.compile(r"none|(\w+)\[([\d,]*)\](?: in \((.*?), (.*?)\)| = (\[.*?\]))?")
-ATTRIBUTE = re.compile(r"(\w+) = (\[.*?\]|[^,]+)")
+ATTRIBUTE = re.compile(r"(\w+) = (.+?)(?=, \w+ = |$)")
 INTERVALS = {"f": (-2, 2), "c": (-2, 2), "i": (-9, 10), "u": (0, 10), "b": (0, 2)}
 
 # How a sample's operands enter its program.
@@ -66,6 +66,8 @@ class Sample:
 
 
 def parse_value(text):
+    if text.startswith("("):
+        return Verbatim(text)
     if text.endswith("[]") and text[:-2] in DTYPES:
         return DTYPES[text[:-2]]
     return json.loads(re.sub(r"\bnan\b", "NaN", re.sub(r"\binf\b", "Infinity", text)))
