@@ -100,7 +100,7 @@ void add_elementwise(sdk::Registrar& registrar) {
         const sdk::Values inputs(op.operands().begin(), op.operands().end());
         return {expand_chain(builder, parse_chain(op), inputs)};
       },
-      .samples = R"(f32[2,5,19], f32[19], f32[] {steps = "mul %0 %1, add %3 %2, clamp %4 -0.5 inf"}
+      .samples = R"(f32[2,5,19], f32[19], f32[] {steps = "mul %0 %1, add %3 %2, clamp %4 -0.5 0.9"}
 f32[3,1,7], f32[4,1] {steps = "less %0 %1, gelu_tanh %0, select %2 %3 %1"}
 i64[33], f32[33] {steps = "to_f32 %0, less_equal %2 %1, not %3"})",
   });

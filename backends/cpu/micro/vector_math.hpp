@@ -30,8 +30,9 @@ HWY_INLINE Vec polynomial(Vec x, float constant, Floats... higher) {
   }
 }
 
-// For x in [-104, 89]. Results below the smallest normal float may be zero.
-HWY_INLINE Vec exp_in_range(Vec x) {
+// Results below the smallest normal float may be zero.
+HWY_INLINE Vec exp_of(Vec x) {
+  x = clamp_of(x, splat(-104.0f), splat(89.0f));
   // Adding 1.5 * 2^23 rounds to an integer, which then sits in the low bits.
   const Vec rounder = splat(12582912.0f);
   const Vec shifted = hn::MulAdd(x, splat(1.44269504f), rounder);
@@ -52,8 +53,27 @@ HWY_INLINE Vec exp_in_range(Vec x) {
 #endif
 }
 
-HWY_INLINE Vec exp_of(Vec x) { return exp_in_range(clamp_of(x, splat(-104.0f), splat(89.0f))); }
-HWY_INLINE Vec exp_of_nonpositive(Vec x) { return exp_in_range(at_least(x, splat(-104.0f))); }
+// 2^x for x <= 0.
+HWY_INLINE Vec exp2_of_nonpositive(Vec x) {
+  const auto power = [](Vec fraction) OARLOCK_INLINE {
+    return polynomial(fraction, 1.0f, 0.693151312f, 0.240164443f, 0.0557999373f, 0.00901699651f,
+                      0.00186714602f);
+  };
+#if HWY_TARGET == HWY_AVX3
+  const Vec fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+  return Vec{_mm512_maskz_scalef_ps(0xffff, power(fraction).raw, x.raw)};
+#else
+  // The exponent field of 2^-127 is that of zero.
+  x = at_least(x, splat(-127.0f));
+  const Vec whole = hn::Floor(x);
+  const auto field = hn::BitCast(hn::RebindToSigned<FloatTag>(), whole + splat(12582912.0f + 127));
+  return power(x - whole) * hn::BitCast(kFloats, hn::ShiftLeft<23>(field));
+#endif
+}
+
+// Cheaper than exp_of. Its relative error grows with |x|, which is harmless among the terms of a
+// softmax: those have the rounding error of a difference in x already.
+HWY_INLINE Vec exp_of_nonpositive(Vec x) { return exp2_of_nonpositive(x * splat(1.44269504f)); }
 
 HWY_INLINE Vec sigmoid_of(Vec x) { return splat(1.0f) / (splat(1.0f) + exp_of(hn::Neg(x))); }
 HWY_INLINE Vec silu_of(Vec x) { return x / (splat(1.0f) + exp_of(hn::Neg(x))); }
@@ -81,14 +101,18 @@ HWY_INLINE Vec erf_of(Vec x) {
   return clamp_of(x * top / bottom, splat(-1.0f), splat(1.0f));
 }
 
+// The logarithm of the normal distribution's tail, fitted on [0, 6] for the tail's absolute error,
+// falls ever faster beyond. Unlike 1 + erf, the tail does not cancel for negative x.
 HWY_INLINE Vec gelu_of(Vec x) {
-  const Vec half = x * splat(0.5f);
-  return hn::MulAdd(half, erf_of(x * splat(0.707106781f)), half);
+  const Vec tail = exp2_of_nonpositive(
+      polynomial(hn::Abs(x), -1.0f, -1.15110521f, -0.459208197f, -0.0524961788f, 0.0070634209f,
+                 -1.36937012e-4f, -1.86179957e-4f, 3.93776285e-5f, -2.83490736e-6f));
+  return x * hn::IfThenElse(x < zero(), tail, splat(1.0f) - tail);
 }
 
+// (1 + tanh(u)) / 2 is sigmoid(2u).
 HWY_INLINE Vec gelu_tanh_of(Vec x) {
-  const Vec half = x * splat(0.5f);
-  return hn::MulAdd(half, tanh_of(x * polynomial(x * x, 0.797884561f, 0.0356774081f)), half);
+  return x / (splat(1.0f) + exp_of(x * polynomial(x * x, -1.59576912f, -0.0713548163f)));
 }
 
 HWY_INLINE Vec hard_sigmoid_of(Vec x, Vec slope, Vec offset) {
