@@ -1,0 +1,149 @@
+"""Convolutions and products by a constant, with all that is fused into them."""
+
+import math
+
+import numpy as np
+
+from cpu_cases.case import family
+from cpu_cases.elementwise import TAME_UNARY, unary_op
+from cpu_cases.images import window
+
+CHANNELS = (1, 3, 4, 8, 12, 16, 19, 24, 32, 40, 70)
+# Winograd's transforms lose a digit or two.
+WINOGRAD_TOLERANCE = 5e-5
+
+
+def weights(case, dims, fan_in):
+    return case.array(dims) / np.float32(math.sqrt(fan_in))
+
+
+def any_convolution(case, name):
+    axes = 2 if case.large else case.choice([1, 2, 2, 2, 3])
+    sizes = case.sizes(axes, 12, 24) if case.large else case.sizes(axes, 1, 7)
+    kernel = case.sizes(axes, 1, 3 if axes == 3 else 4)
+    groups, inputs, outputs = case.choice(
+        [
+            (1, *case.choices(CHANNELS, k=2)),
+            (1, *case.choices(CHANNELS, k=2)),
+            (case.randint(2, 3), *case.choices(CHANNELS[:7], k=2)),
+            (case.choice(CHANNELS), 1, case.choice([1, 1, 2])),
+        ]
+    )
+    attributes = window(case, sizes, kernel)
+    if name == "conv_transpose":
+        if case.chance(0.3):
+            attributes.update(strides=kernel, dilations=[1] * axes)
+        attributes["pads"] = [case.randint(0, (size - 1) // 2) for size in kernel * 2]
+        attributes["output_padding"] = [case.randrange(step) for step in attributes["strides"]]
+    make = case.constant if case.chance(0.8) else case.input
+    y = case.op(
+        name,
+        case.input(case.array([case.randint(1, 2), *sizes, groups * inputs], -1, 2)),
+        make(weights(case, [groups * outputs, *kernel, inputs], inputs * math.prod(kernel))),
+        make(case.array([groups * outputs])) if case.chance() else None,
+        groups=groups,
+        **attributes,
+    )
+    case.output(y, axes + 2)
+
+
+@family(60, tolerance=WINOGRAD_TOLERANCE)
+def convs(case):
+    any_convolution(case, "conv")
+
+
+@family(40, tolerance=5e-6)
+def conv_transposes(case):
+    any_convolution(case, "conv_transpose")
+
+
+def layer(case, x, dims, kind):
+    """A padded layer of a kind that real networks use. Gives its result and that one's shape."""
+    batch, *sizes, inputs = dims
+    outputs = inputs if kind == "depthwise" else case.choice(CHANNELS)
+    groups = inputs if kind == "depthwise" else 1
+    taps = {"pointwise": [1], "depthwise": [3, 3, 5, 7], "dense": [3, 3, 3, 5], "upward": [2]}
+    size = case.choice(taps[kind])
+    filter_dims = [outputs, size, size, inputs // groups]
+    operands = [x, case.constant(weights(case, filter_dims, math.prod(filter_dims[1:])))]
+    operands.append(case.constant(case.array([outputs], -0.5, 0.5)) if case.chance(0.7) else None)
+    if kind == "upward":
+        attributes = {"strides": [2, 2], "pads": [0] * 4, "output_padding": [0, 0]}
+        y = case.op("conv_transpose", *operands, dilations=[1, 1], **attributes)
+        return y, [batch, 2 * sizes[0], 2 * sizes[1], outputs]
+    strides = case.choice([[1, 1]] * 4 + [[2, 2], [2, 1], [1, 2]])
+    attributes = {"strides": strides, "pads": [size // 2] * 4, "groups": groups}
+    y = case.op("conv", *operands, dilations=[1, 1], **attributes)
+    return y, [batch, *(-(-n // step) for n, step in zip(sizes, strides)), outputs]
+
+
+def gate(case, x, dims):
+    return case.op("mul", x, case.input(case.array([dims[0], 1, 1, dims[-1]], 0.5, 1.5)))
+
+
+def residual(case, x, dims):
+    if len(dims) == 4 and dims[1] % 2 == 0 and dims[2] % 2 == 0 and case.chance(0.7):
+        small = case.input(case.array([dims[0], dims[1] // 2, dims[2] // 2, dims[3]]))
+        other = case.op(
+            "resize", small, kind="nearest", coordinates="asymmetric", scales=[2.0, 2.0]
+        )
+    else:
+        shape = dims if case.chance(0.8) else case.broadcastable(dims[:-1]) + dims[-1:]
+        other = case.input(case.array(shape))
+    return case.op("add", *case.sample([x, other], 2))
+
+
+def epilogue(case, x, dims):
+    def per_channel(name):
+        return case.op(name, x, case.constant(case.array(case.choice([[], dims[-1:]]), 0.5, 1.5)))
+
+    if len(dims) == 4 and case.chance(0.15):
+        x = gate(case, x, dims)
+    if case.chance(0.2):
+        x = residual(case, x, dims)
+    if case.chance(0.7):
+        x = per_channel("prelu") if case.chance(0.1) else unary_op(case, case.choice(TAME_UNARY), x)
+    for name in ("mul", "add"):
+        if case.chance(0.3):
+            x = per_channel(name)
+    return residual(case, x, dims) if case.chance(0.2) else x
+
+
+@family(60, tolerance=WINOGRAD_TOLERANCE)
+def networks(case):
+    sizes = case.sizes(2, 20, 44) if case.large else case.sizes(2, 1, 14)
+    dims = [case.choice([1, 1, 2]), *sizes, case.choice(CHANNELS)]
+    if case.chance(0.2):
+        planes = case.dense_input(case.array([dims[0], dims[3], *sizes]))
+        x = case.op("transpose", planes, perm=[0, 2, 3, 1])
+    else:
+        x = case.input(case.array(dims))
+    for _ in range(case.randint(1, 4)):
+        kinds = ["pointwise", "depthwise"] * 2 + ["dense"] + ["upward"] * (max(dims[1:3]) < 15)
+        if case.chance(0.15):
+            x = gate(case, x, dims)
+        x, dims = layer(case, x, dims, case.choice(kinds))
+        x = epilogue(case, x, dims)
+    case.output(x, 4)
+
+
+@family(10, tolerance=WINOGRAD_TOLERANCE)
+def wide_dense_layers(case):
+    dims = [case.randint(1, 2), *case.sizes(2, 6, 26), case.choice([32, 40, 64, 96])]
+    x, dims = layer(case, case.input(case.array(dims)), dims, "dense")
+    case.output(epilogue(case, x, dims), 4)
+
+
+@family(30, tolerance=1e-5)
+def linears(case):
+    dims = [*case.sizes(case.randint(0, 2), 1, 3), case.choice([1, 5, 40]), case.width()]
+    if case.large:
+        dims[-1] = case.randint(300, 900)
+    x = case.input(case.array(dims, -1, 2))
+    for _ in range(case.randint(1, 2)):
+        shape, flipped = [dims[-1], case.width()], case.chance()
+        matrix = case.constant(weights(case, shape[:: -1 if flipped else 1], dims[-1]))
+        dims = [*dims[:-1], shape[1]]
+        x = case.op("matmul", x, matrix, transpose_b=flipped)
+        x = epilogue(case, case.op("add", x, case.constant(case.array(dims[-1:]))), dims)
+    case.output(x, len(dims))
