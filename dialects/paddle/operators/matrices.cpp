@@ -1,0 +1,86 @@
+// Products of vectors and matrices.
+
+#include "operators.hpp"
+
+namespace oarlock::paddle {
+namespace {
+
+// NumPy's matmul: a vector is a row on the left and a column on the right, and is never transposed.
+Value multiply(Value x, Value y, bool transpose_x = false, bool transpose_y = false) {
+  const bool is_row = rank_of(x) == 1, is_column = rank_of(y) == 1;
+  const Value z = matmul(is_row ? unsqueeze(x, {0}) : x, is_column ? unsqueeze(y, {1}) : y,
+                         transpose_x && !is_row, transpose_y && !is_column);
+  Dims units;
+  if (is_row) units.push_back(-2);
+  if (is_column) units.push_back(-1);
+  return squeeze(z, units);
+}
+
+Value multiply_operands(Op op) { return multiply(op.operand(0), op.operand(1)); }
+
+Value add_product(Op op) {
+  return op.operand(0) * op.float_attr("beta") +
+         matmul(op.operand(1), op.operand(2)) * op.float_attr("alpha");
+}
+
+Value linear(Op op) {
+  const Value y = multiply(op.operand(0), op.operand(1), false, op.bool_attr("transpose_weight"));
+  return op.operand(2) ? y + op.operand(2) : y;
+}
+
+Value bilinear(Op op) {
+  const Value terms = matmul(op.operand(0), op.operand(2)) * op.operand(1);
+  const Value y = transpose(reduce(terms, "sum", {2}), {1, 0});
+  return op.operand(3) ? y + op.operand(3) : y;
+}
+
+Value multi_dot(Op op) {
+  const Values factors = elements(op.operand(0));
+  require(factors.size() >= 2, "there must be two factors or more");
+  Value y = factors[0];
+  for (size_t i = 1; i < factors.size(); ++i) y = multiply(y, factors[i]);
+  return y;
+}
+
+Value cross(Op op) {
+  constexpr int64_t kFirstOfSizeThree = 9;
+  const Value x = op.operand(0), y = op.operand(1);
+  int64_t axis = op.int_attr("axis");
+  if (axis == kFirstOfSizeThree) {
+    for (axis = 0; x.dim(axis) != 3; ++axis) {
+      if (x.dim(axis) == kUnknownDim)
+        unsupported("without an axis the shape must be known in advance");
+    }
+  }
+  const auto turned = [&](Value v, int64_t by) {
+    return gather(split_axis(v, axis, {3}), builder().ints({by, (by + 1) % 3, (by + 2) % 3}), axis);
+  };
+  return turned(x, 1) * turned(y, 2) - turned(x, 2) * turned(y, 1);
+}
+
+}  // namespace
+
+void add_matrices(Operators& ops) {
+  ops.add("matmul", "x, y; transpose_x: bool = false, transpose_y: bool = false", "As in NumPy.",
+          [](Op op) {
+            return multiply(op.operand(0), op.operand(1), op.bool_attr("transpose_x"),
+                            op.bool_attr("transpose_y"));
+          });
+  ops.add("bmm", "x, y", "A batch of matrix products.", multiply_operands);
+  ops.add("mv", "x, vec", "A matrix times a vector.", multiply_operands);
+  ops.add("dot", "x, y", "The dot product along the last axis.",
+          [](Op op) { return reduce(op.operand(0) * op.operand(1), "sum", {-1}); });
+  for (const char* name : {"addmm", "baddbmm"}) {
+    ops.add(name, "input, x, y; beta: float = 1, alpha: float = 1",
+            "`beta * input + alpha * x @ y`.", add_product);
+  }
+  ops.add("linear_v2", "input, weight, bias?; transpose_weight: bool = false",
+          "`input @ weight + bias`.", linear);
+  ops.add("bilinear", "x, y, weight, bias?", "`x @ weight[i] @ y + bias[i]` for each row.",
+          bilinear);
+  ops.add("multi_dot", "x", "A chain of products, from the left.", multi_dot);
+  ops.add("cross", "x, y; axis: int = 9", "The cross product; axis 9 is the first of size 3.",
+          cross);
+}
+
+}  // namespace oarlock::paddle

@@ -1,0 +1,114 @@
+// Operators that read a shape or change it without reordering elements, and those that repeat.
+
+#include "operators.hpp"
+
+namespace oarlock::paddle {
+namespace {
+
+Value reshape_to_operand(Op op) {
+  Value shape = int_tensor(op.operand(1));
+  const Type declared = declared_type(op);
+  if (shape.dim(0) == kUnknownDim && declared) shape = reshape(shape, {declared.rank()});
+  return emit("reshape", {op.operand(0), shape}, {{"zero_copies", true}});
+}
+
+Value flatten_range(Op op) {
+  const Value x = op.operand(0);
+  if (rank_of(x) == 0) return unsqueeze(x, {0});
+  return merge_axes(x, resolve_axis(op.int_attr("start_axis"), x.rank()),
+                    resolve_axis(op.int_attr("stop_axis"), x.rank()) + 1);
+}
+
+// The rank must be static. An axis of unknown size goes if it is named, or if the rank that the
+// file declares needs it to; a run in which it is not 1 then fails.
+Value squeeze_unit_axes(Op op) {
+  const Value x = op.operand(0);
+  if (rank_of(x) == 0) return x;
+  const Dims named = resolve_axes(fixed_ints(op.operand(1), "axis"), x.rank());
+  Dims units, unknown;
+  for (const int64_t axis : named.empty() ? axis_range(0, rank_of(x)) : named) {
+    if (x.dim(axis) == 1) units.push_back(axis);
+    if (x.dim(axis) == kUnknownDim) unknown.push_back(axis);
+  }
+  const Type declared = declared_type(op);
+  for (const int64_t axis : unknown) {
+    if (declared ? x.rank() - units.size() > declared.rank() : !named.empty())
+      units.push_back(axis);
+  }
+  return squeeze(x, units);
+}
+
+// Each axis refers to the result of the ones before it.
+Value unsqueeze_in_turn(Op op) {
+  Dims is_new = Dims::filled(rank_of(op.operand(0)), 0);
+  for (const int64_t axis : fixed_ints(op.operand(1), "axis")) {
+    is_new.insert(resolve_axis(axis, is_new.size() + 1), 1);
+  }
+  Dims axes;
+  for (size_t axis = 0; axis < is_new.size(); ++axis) {
+    if (is_new[axis] != 0) axes.push_back(static_cast<int64_t>(axis));
+  }
+  return unsqueeze(op.operand(0), axes);
+}
+
+Value expand(Value x, Sizes sizes) {
+  require(sizes.size() >= x.rank(), "cannot expand ", x.type(), " to rank ", sizes.size());
+  for (Size& size : sizes) size = if_equal(size, -1, 1, size);
+  return broadcast(x, sizes);
+}
+
+Value tile(Op op) {
+  const Sizes repeats = sizes_of(op.operand(1));
+  const Value x = raise_rank(op.operand(0), std::ssize(repeats));
+  return emit("tile", {x, pack(joined(Sizes(x.rank() - repeats.size(), 1), repeats))});
+}
+
+Value broadcast_tensors(Op op) {
+  Values tensors = elements(op.operand(0));
+  Value model = Term(0).as(DType::kBool);
+  for (const Value x : tensors) model = broadcast_like(model, x);
+  for (Value& x : tensors) x = broadcast_like(x, model);
+  return combine(tensors);
+}
+
+Value shape_broadcast(Op op) {
+  const Sizes a = sizes_of(op.operand(0)), b = sizes_of(op.operand(1));
+  const size_t rank = std::max(a.size(), b.size());
+  Sizes sizes = joined(Sizes(rank - a.size(), 1), a);
+  for (size_t i = 0; i < b.size(); ++i) {
+    Size& size = sizes[rank - b.size() + i];
+    size = if_equal(size, 1, b[i], size);
+  }
+  return cast(pack(sizes), op.operand(0).dtype());
+}
+
+}  // namespace
+
+void add_shapes(Operators& ops) {
+  ops.add("shape", "#input", "The dimensions, as int32.",
+          [](Op op) { return cast(apply("shape", op.operand(0)), DType::kI32); });
+  ops.add("shape64", "#input", "The dimensions, as int64.",
+          [](Op op) { return apply("shape", op.operand(0)); });
+  ops.add("shape_broadcast", "x, y", "The shape that two shapes broadcast to.", shape_broadcast);
+  ops.add("numel", "#x", "The number of elements.",
+          [](Op op) { return Term(product(dims(op.operand(0)))).as(DType::kI64); });
+  ops.add("is_empty", "#x", "Whether there is no element.",
+          [](Op op) { return equals(product(dims(op.operand(0))), 0); });
+  ops.add("reshape", "x, shape", "0 copies a dimension and -1 is inferred.", reshape_to_operand);
+  ops.add("flatten", "x; start_axis: int = 1, stop_axis: int = 1", "Merges a run of axes.",
+          flatten_range);
+  ops.add("squeeze", "x, axis", "Drops axes of size 1.", squeeze_unit_axes);
+  ops.add("unsqueeze", "x, axis", "Adds axes of size 1.", unsqueeze_in_turn);
+  ops.add("expand", "x, shape", "Broadcasts; -1 keeps a dimension.",
+          [](Op op) { return expand(op.operand(0), sizes_of(op.operand(1))); });
+  ops.add("expand_as", "x, #y?; target_shape: ints = []", "Broadcasts to the shape of `y`.",
+          [](Op op) {
+            if (op.operand(1)) return broadcast_like(op.operand(0), op.operand(1));
+            const Ints shape = op.ints_attr("target_shape");
+            return expand(op.operand(0), {shape.begin(), shape.end()});
+          });
+  ops.add("broadcast_tensors", "input", "Broadcasts a list to one shape.", broadcast_tensors);
+  ops.add("tile", "x, repeat_times", "Repeats the whole tensor along each axis.", tile);
+}
+
+}  // namespace oarlock::paddle
