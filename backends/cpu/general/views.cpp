@@ -34,7 +34,22 @@ class View : public sdk::Kernel {
 
 class Transpose : public View {
  public:
-  explicit Transpose(sdk::KernelSetup& setup) : View(setup), perm_(setup.op().ints_attr("perm")) {}
+  explicit Transpose(sdk::KernelSetup& setup)
+      : View(setup),
+        perm_(setup.op().ints_attr("perm")),
+        embeds_(setup.op().operand(0).producer().is("tensor.attention")) {}
+
+  bool embed(sdk::AliasQuery& query) const override {
+    sdk::Dims strides = perm_;
+    for (size_t axis = 0; axis < perm_.size(); ++axis) {
+      strides[perm_[axis]] = query.result().strides()[axis];
+    }
+    return embeds_ && query.offer(strides);
+  }
+
+  void run(const sdk::Call& call) const override {
+    if (call.operand(0).data() != call.result().data()) View::run(call);
+  }
 
  private:
   Layout locate(const oar_tensor* operands, sdk::Tensor result) const override {
@@ -44,6 +59,8 @@ class Transpose : public View {
   }
 
   sdk::Dims perm_;
+  // Attention writes its heads in any order for free. Other producers are better viewed.
+  bool embeds_;
 };
 
 class Slice : public View {
