@@ -185,7 +185,14 @@ bool LayerList::add_affine(Step step) {
   if (progress_ >= reached || each.empty()) return false;
   if (epilogue.activation == Activation::kHardSwish && values.size() == 1 && entry.scales.empty() &&
       std::isfinite(each[0])) {
-    (scales ? epilogue.alpha : epilogue.beta) = each[0];
+    if (scales) {
+      epilogue.slope *= each[0];
+      epilogue.offset *= each[0];
+      epilogue.low = std::min(each[0], 0.0f);
+      epilogue.high = std::max(each[0], 0.0f);
+    } else {
+      epilogue.shift = each[0];
+    }
   } else {
     (scales ? entry.scales : entry.shifts) = std::move(each);
   }
@@ -196,25 +203,34 @@ bool LayerList::add_affine(Step step) {
 bool LayerList::add_activation(Step step) {
   if (progress_ != Progress::kLayer) return false;
   Entry& entry = entries_.back();
-  const auto become = [&](Activation activation, double alpha = 0, double beta = 0) {
-    if (std::isnan(alpha) || std::isnan(beta)) return false;
-    entry.spec.epilogue.activation = activation;
-    entry.spec.epilogue.alpha = static_cast<float>(alpha);
-    entry.spec.epilogue.beta = static_cast<float>(beta);
+  Epilogue& epilogue = entry.spec.epilogue;
+  const auto become = [&](Activation activation) {
+    epilogue.activation = activation;
     progress_ = Progress::kActivation;
     return true;
   };
-  const auto number = [&](std::string_view key) { return step.attr(key).as_float(); };
+  const auto number = [&](std::string_view key) {
+    return static_cast<float>(step.attr(key).as_float());
+  };
   const std::string_view name = step.name();
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (name == "tensor.relu") return become(Activation::kClamp, 0, kInfinity);
-  if (name == "tensor.clamp") return become(Activation::kClamp, number("min"), number("max"));
-  if (name == "tensor.hard_swish") return become(Activation::kHardSwish, 1, 0);
+  if (name == "tensor.relu") {
+    epilogue.high = std::numeric_limits<float>::infinity();
+    return become(Activation::kClamp);
+  }
+  if (name == "tensor.clamp") {
+    if (std::isnan(number("min")) || std::isnan(number("max"))) return false;
+    epilogue.low = number("min");
+    epilogue.high = number("max");
+    return become(Activation::kClamp);
+  }
+  if (name == "tensor.hard_swish") return become(Activation::kHardSwish);
   if (name == "tensor.sigmoid") return become(Activation::kSigmoid);
   if (name == "tensor.silu") return become(Activation::kSilu);
   if (name == "tensor.tanh") return become(Activation::kTanh);
   if (name == "tensor.hard_sigmoid") {
-    return become(Activation::kHardSigmoid, number("slope"), number("offset"));
+    epilogue.slope = number("slope");
+    epilogue.offset = number("offset");
+    return become(Activation::kHardSigmoid);
   }
   if (name == "tensor.gelu") {
     const sdk::Attr approximate = step.attr("approximate");

@@ -42,7 +42,7 @@ void finish(const Epilogue& epilogue, float* const* pixels, const float* const* 
       });
     case Activation::kHardSigmoid:
       return with([epilogue](Vec x, auto) OARLOCK_INLINE {
-        return hard_sigmoid_of(x, splat(epilogue.alpha), splat(epilogue.beta));
+        return hard_sigmoid_of(x, splat(epilogue.slope), splat(epilogue.offset));
       });
     case Activation::kSigmoid:
       return with([](Vec x, auto) OARLOCK_INLINE { return sigmoid_of(x); });

@@ -7,9 +7,9 @@ namespace oarlock::cpu {
 
 enum class Activation : uint8_t {
   kNone,
-  kClamp,        // To [alpha, beta].
-  kHardSwish,    // alpha * hard_swish(x) + beta.
-  kHardSigmoid,  // With slope alpha and offset beta.
+  kClamp,        // clamp(x, low, high)
+  kHardSwish,    // x * clamp(slope * x + offset, low, high) + shift, which can hold any scale
+  kHardSigmoid,  // clamp(slope * x + offset, 0, 1)
   kSigmoid,
   kSilu,
   kTanh,
@@ -24,8 +24,11 @@ enum class Residual : uint8_t { kNone, kBeforeActivation, kLast };
 struct Epilogue {
   Activation activation = Activation::kNone;
   Residual residual = Residual::kNone;
-  float alpha = 0;
-  float beta = 0;
+  float low = 0;
+  float high = 1;
+  float slope = 1.0f / 6;
+  float offset = 0.5f;
+  float shift = 0;
   // One value for each channel, or null.
   const float* slopes = nullptr;
   const float* scales = nullptr;

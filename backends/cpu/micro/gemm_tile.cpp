@@ -8,14 +8,6 @@ namespace oarlock::cpu {
 inline namespace HWY_NAMESPACE {
 namespace {
 
-// Hides where a pointer came from. The compiler would otherwise keep an index for each row of the
-// tile, and spill them all.
-template <class T>
-HWY_INLINE T* opaque(T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
-}
-
 HWY_INLINE Vec load_half_twice(const float* from) {
 #if HWY_TARGET == HWY_AVX3
   return Vec{_mm512_maskz_broadcast_f32x8(0xffff, _mm256_loadu_ps(from))};

@@ -71,6 +71,14 @@ HWY_INLINE void keep_in_register([[maybe_unused]] Vec& v) {
 #endif
 }
 
+// Hides where a pointer came from. The compiler would otherwise keep an offset for each step of an
+// unrolled loop, and spill them all.
+template <class T>
+HWY_INLINE T* opaque(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 // Calls `body` with the compile-time constants 0 to kCount - 1, so that arrays stay in registers.
 template <int kCount, class Body>
 HWY_INLINE void unroll(Body body) {
