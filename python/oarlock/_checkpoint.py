@@ -70,7 +70,7 @@ class _Pickler(pickle.Pickler):
             return NotImplemented
         else:
             raise Error(
-                f"a {type(value).__name__} is neither plain data nor a tensor; for a layer, save its state dict"
+                f"a {type(value).__name__} is neither plain data, a tensor nor a state dict"
             )
         self._helpers.add(reduced[0])
         return reduced
@@ -107,7 +107,7 @@ def save(
 ) -> None:
     """Writes a state dict, a tensor, or any nesting of them and plain data, as `paddle.save` does.
 
-    A path is written atomically. `use_binary_format` takes one tensor, and `safetensors` a dict of them.
+    A path is written atomically. `use_binary_format` takes one tensor, and `safetensors` a dict.
     """
     with _opened(path, for_writing=True) as file:
         if protocol not in (2, 3, 4):
