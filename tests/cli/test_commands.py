@@ -73,7 +73,7 @@ def test_inspect_lists_unknown_operators(model_of):
 
 
 def test_opt_shows_each_stage():
-    assert "paddle." not in (lowered := command("opt", "--passes", "lower", DIGITS_MODEL).stdout)
+    assert "= paddle." not in (lowered := command("opt", "--passes", "lower", DIGITS_MODEL).stdout)
     assert "tensor.conv" in lowered
     assert len(command("opt", DIGITS_MODEL).stdout.splitlines()) < len(lowered.splitlines()) / 2
 

@@ -12,7 +12,7 @@ from running import DIGITS_MODEL, DIGITS_SAMPLE, identity, run_process
 
 NEGATE = """
 %x = builtin.input {name = "x"} : f32[?,?,?,?]
-%y = tensor.neg(%x)
+%y = tensor.neg(%x) : f32[?,?,?,?]
 builtin.output(%y) {name = "y"}
 """
 

@@ -11,7 +11,7 @@ from running import DIGITS_MODEL
 
 MIB = 1 << 20
 SMALL = np.ones((1, 1, 32, 64), np.float32)
-LARGE = np.ones((16, 1, 32, 16000), np.float32)
+LARGE = np.ones((48, 1, 32, 16000), np.float32)
 
 without_sanitizer = pytest.mark.skipif(
     "libasan" in os.environ.get("LD_PRELOAD", ""), reason="ASan holds on to freed memory"

@@ -60,7 +60,7 @@ def test_a_session_describes_itself():
         (np.float32, (None, None, 11))
     ]
     assert session.threads == 3
-    assert "paddle." not in session.text()
+    assert "= cpu." in session.text() and "= paddle." not in session.text()
     convolutions = [event for event in session.profile([IMAGE]) if "conv" in event.placement.op]
     assert {event.placement for event in convolutions} <= set(session.placement)
     assert convolutions and all(event.flops > 0 and event.duration_ns > 0 for event in convolutions)
