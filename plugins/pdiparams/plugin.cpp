@@ -22,6 +22,14 @@ constexpr oar_paddle_weights kInterface = {
             Sink sink(abi);
             write_weights(program, sink);
           });
+        },
+    .parse_stream =
+        [](oar_string bytes, oar_variable** out) {
+          return guard([&] { *out = parse_stream(from_abi(bytes)).release(); });
+        },
+    .format_record =
+        [](const oar_tensor* tensor, oar_variable** out) {
+          return guard([&] { *out = format_record(tensor).release(); });
         }};
 
 int32_t probe(std::string_view head) noexcept {

@@ -107,6 +107,21 @@ void read_one_file_each(const fs::path& folder, Weights weights, Builder& builde
   }
 }
 
+void only_declare(Weights weights, Builder& builder) {
+  for (const oar_paddle_weight& weight : weights) {
+    builder.set_parameter(from_abi(weight.name),
+                          {paddle::dense_tensor_type(builder, weight.declared_type, 0)});
+  }
+}
+
+void note_optimizer_state(Weights weights, Builder& builder) {
+  std::vector<Attr> names;
+  for (const oar_paddle_weight& weight : weights) {
+    if (weight.is_optimizer_state) names.push_back(builder.attr(from_abi(weight.name)));
+  }
+  if (!names.empty()) builder.set_program_attr(OAR_PADDLE_OPTIMIZER_STATE, names);
+}
+
 bool is_present(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(fs::symlink_status(path, ignored));
@@ -123,6 +138,9 @@ void read_beside(const fs::path& graph, Weights weights, Builder& builder) {
     return stays_inside(from_abi(weight.name)) && is_present(folder / from_abi(weight.name));
   });
   if (has_one_file_each) return read_one_file_each(folder, weights, builder);
+  // A training checkpoint's values are pickles, which `oarlock.static.load` reads.
+  if (is_present(fs::path(graph).replace_extension(".pdparams")))
+    return only_declare(weights, builder);
   raise(OAR_ERROR_NOT_FOUND, cat("the weights are missing: there is neither ", usual.native(),
                                  " nor a file for each variable"));
 }
@@ -142,8 +160,12 @@ void read_weights(const oar_source& source, Weights unsorted, Builder& builder) 
   const auto repeats = std::ranges::unique(weights, {}, name_of);
   weights.erase(repeats.begin(), repeats.end());
 
+  note_optimizer_state(weights, builder);
+
   std::error_code ignored;
-  if (source.weights_path && fs::is_directory(source.weights_path, ignored)) {
+  if (OAR_HAS_FIELD(oar_source, &source, graph_only) && source.graph_only) {
+    only_declare(weights, builder);
+  } else if (source.weights_path && fs::is_directory(source.weights_path, ignored)) {
     read_one_file_each(source.weights_path, weights, builder);
   } else if (source.weights_path) {
     read_file(source.weights_path, weights, builder);
@@ -159,6 +181,19 @@ void read_weights(const oar_source& source, Weights unsorted, Builder& builder) 
     require(source.path, "the graph has ", weights.size(), " weights, but none were given with it");
     read_beside(source.path, weights, builder);
   }
+}
+
+Variable parse_stream(std::string_view bytes) {
+  Stream stream = Stream::over(bytes);
+  refuse_other_kinds(stream);
+  std::vector<Variable> tensors;
+  while (stream.remaining() > 0) {
+    const RecordHeader header = read_header(stream);
+    stream.expect(header.element_bytes());
+    tensors.push_back(Variable::allocate(header.dtype, header.dims));
+    stream.read(tensors.back().tensor().data(), header.element_bytes());
+  }
+  return Variable::list(tensors);
 }
 
 }  // namespace oarlock::pdiparams

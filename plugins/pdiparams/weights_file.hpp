@@ -16,4 +16,8 @@ void read_weights(const oar_source& source, std::span<const oar_paddle_weight> w
                   sdk::Builder& builder);
 void write_weights(sdk::Program program, sdk::Sink& sink);
 
+// Tensors without a graph, and so without names. LoD is dropped.
+sdk::Variable parse_stream(std::string_view bytes);
+sdk::Variable format_record(sdk::Tensor tensor);
+
 }  // namespace oarlock::pdiparams

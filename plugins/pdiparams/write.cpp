@@ -29,4 +29,13 @@ void write_weights(Program program, Sink& sink) {
   }
 }
 
+Variable format_record(Tensor tensor) {
+  const std::string header = format_header({.dtype = tensor.dtype(), .dims = tensor.dims()});
+  const Variable record =
+      Variable::allocate(DType::kU8, {static_cast<int64_t>(header.size() + tensor.bytes())});
+  std::copy_n(tensor.data<char>(), tensor.bytes(),
+              std::ranges::copy(header, record.tensor().data<char>()).out);
+  return record;
+}
+
 }  // namespace oarlock::pdiparams

@@ -185,7 +185,18 @@ void assign_value(Operation& op) {
   if (floats && floats->size() == 1) mark_if_filler(op, floats->front());
 }
 
+// Going backwards, Paddle 2 reads an end of -1 as "through the first element".
+void mend_backward_ends(Operation& op, std::string_view steps_name) {
+  IntList ends = op.ints("ends");
+  const IntList steps = op.ints(steps_name);
+  for (size_t i = 0; i < std::min(ends.size(), steps.size()); ++i) {
+    if (ends[i] == -1 && steps[i] < 0) ends[i] = -INT32_MAX;
+  }
+  if (ends != op.ints("ends")) op.override_attribute("ends", ends);
+}
+
 void set_value(Operation& op) {
+  mend_backward_ends(op, "steps");
   if (op.has_input("ValueTensor")) op.use_rule_giving("set_value_with_tensor");
   if (op.ints("steps").empty()) op.override_attribute("steps", IntList(op.ints("axes").size(), 1));
   Draft draft = op.draft();
@@ -250,6 +261,7 @@ void slice(Operation& op) {
 }
 
 void strided_slice(Operation& op) {
+  mend_backward_ends(op, "strides");
   const Value part = op.emit(op.draft());
   const IntList dropped = op.ints("decrease_axis");
   op.assign("Out", dropped.empty() ? part : squeeze(op, part, dropped));
@@ -284,6 +296,24 @@ void interpolate(Operation& op) {
   if (scale.size() == 1) {
     const size_t axes = scale[0] > 0 ? std::max<size_t>(op.input("X").rank(), 2) - 2 : 0;
     op.override_attribute("scale", FloatList(axes, scale[0]));
+  }
+  Draft draft = op.draft();
+  // They also stepped by input / output, which only a whole scale makes the same as 1 / scale.
+  const bool is_whole = scale.size() != 1 || scale[0] == std::floor(scale[0]);
+  if (!op.type().ends_with("_v2") && (!is_whole || op.has_input("Scale"))) {
+    draft.attrs.push_back({"legacy_scale", true});
+  }
+  op.finish(draft);
+}
+
+// Files before 3.0 give the range of the steps by the bit count alone.
+void linear_quantisation(Operation& op) {
+  const int64_t bits = op.integer("bit_length", 8);
+  require(bits >= 1 && bits <= 32, "cannot quantise to ", bits, " bits");
+  const int64_t half = int64_t{1} << (bits - 1);
+  if (!op.attribute("qmax")) {
+    op.override_attribute("qmin", -half);
+    op.override_attribute("qmax", half - 1);
   }
   op.finish();
 }
@@ -337,6 +367,7 @@ constexpr NamedExpansion kExpansions[] = {
     {" one_hot one_hot_v2 ", one_hot},
     {" pad2d ", pad2d},
     {" pow ", pow},
+    {" quantize_linear dequantize_linear ", linear_quantisation},
     {" range linspace ", sequence_of_numbers},
     {" repeat_interleave ", repeat_interleave},
     {" round grid_sampler ", round_ties_away},

@@ -17,7 +17,7 @@ OARLOCK_PLUGIN("pdmodel", "1.0", registrar) {
   registrar.require("dialect:paddle");
   registrar.add_format({.name = "pdmodel",
                         .doc = "The graphs of Paddle 1 and 2 (ProgramDesc).",
-                        .suffixes = ".pdmodel __model__",
+                        .suffixes = ".pdmodel __model__ /model",
                         .probe = probe,
                         .read = oarlock::pdmodel::read,
                         .write = oarlock::pdmodel::write});

@@ -71,6 +71,10 @@ class Reader {
   std::vector<VariableId> read_weights(const oar_source& source) {
     std::vector<VariableId> ids;
     std::vector<oar_paddle_weight> weights;
+    // Before 2.2 no variable says whether it is a parameter.
+    const bool has_flags = std::ranges::any_of(graph_.variables, [](const VariableInfo& variable) {
+      return variable.desc->is_parameter();
+    });
     for (VariableId id = 0; id < std::ssize(graph_.variables); ++id) {
       const VariableInfo& variable = graph_.variables[id];
       if (!is_stored(variable)) continue;
@@ -78,7 +82,8 @@ class Reader {
         unsupported("the weight '", variable.name, "' is not a dense tensor");
       }
       ids.push_back(id);
-      weights.push_back({to_abi(variable.name), declared_type(b_, variable).abi()});
+      weights.push_back({to_abi(variable.name), declared_type(b_, variable).abi(),
+                         has_flags && !variable.desc->is_parameter()});
     }
     paddle::read_weights(source, weights, b_);
     return ids;

@@ -45,11 +45,12 @@ class Writer {
   void write() {
     blocks_.declare("feed", kFeedVariable).set_persistable(true);
     blocks_.declare("fetch", kFetchVariable).set_persistable(true);
+    const std::set<std::string_view> state = paddle::optimizer_state_of(program_);
     for (size_t i = 0; i < program_.parameter_count(); ++i) {
       const std::string name(program_.parameter_name(i));
       wire::Variable& variable = blocks_.declare(name, program_.parameter(name).type);
       variable.set_persistable(true);
-      variable.set_is_parameter(true);
+      variable.set_is_parameter(!state.contains(name));
     }
     std::vector<Op> outputs;
     int64_t column = 0;

@@ -74,7 +74,8 @@ class Reader {
     std::vector<const Node*> inputs;
     for (const Node& node : body.nodes) {
       if (is_stored(node)) {
-        weights.push_back({to_abi(variable_name(node)), tensor_type_of(node).abi()});
+        weights.push_back(
+            {to_abi(variable_name(node)), tensor_type_of(node).abi(), node.kind != "p"});
       } else if (is_input_or_weight(node) && node.kind != "p") {
         inputs.push_back(&node);
       }

@@ -46,6 +46,7 @@ class Program:
 
     def __init__(self, core: _core.Program) -> None:
         self._core = core
+        self._revision = 0
 
     def __str__(self) -> str:
         return self._core.text()
@@ -74,6 +75,7 @@ class Program:
     def set_parameter(self, name: str, value: npt.ArrayLike) -> None:
         """Copies `value` into the program. Sessions that exist keep the old value."""
         self._core.set_parameter(name, value)
+        self._revision += 1
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes atomically, in the format that the path's ending names."""

@@ -105,6 +105,13 @@ NamedTensors run(const Session& session, const py::object& inputs, const RunOpti
   return run_without_gil(session, ordered, options);
 }
 
+// NumPy has no bfloat16, and Paddle's files have no uint16.
+Tensor as_stored(const Tensor& tensor) {
+  if (tensor.dtype() != DType::kU16) return tensor;
+  return Tensor::borrow(tensor.data(), DType::kBF16, tensor.shape(), tensor.strides(),
+                        std::make_shared<Tensor>(tensor));
+}
+
 void bind_program(py::module_& module) {
   py::class_<Program>(module, "Program")
       .def("inputs", [](const Program& self) { return to_rows(self.inputs()); })
@@ -117,7 +124,8 @@ void bind_program(py::module_& module) {
            })
       .def("set_parameter",
            [](Program& self, const py::str& name, const py::object& value) {
-             self.set_parameter(text_from_python(name), borrow_tensor(value, "the value"));
+             self.set_parameter(text_from_python(name),
+                                as_stored(borrow_tensor(value, "the value")));
            })
       .def("text", [](const Program& self) { return to_python(self.text()); })
       .def("save", &Program::save, WithoutGil());
@@ -131,6 +139,39 @@ void bind_program(py::module_& module) {
       WithoutGil());
   module.def("optimize", &optimize, WithoutGil());
   module.def("run_passes", &run_passes, WithoutGil());
+}
+
+void bind_static_io(py::module_& module) {
+  const auto names_of = [](const std::vector<py::str>& texts) {
+    std::vector<std::string> names;
+    for (const py::str& text : texts) names.push_back(text_from_python(text));
+    return names;
+  };
+  module.def("prune", [=](const Program& program, const std::vector<py::str>& feeds,
+                          const std::vector<py::str>& fetches) {
+    return prune(program, names_of(feeds), names_of(fetches));
+  });
+  module.def("format_of", &format_of);
+  module.def("optimizer_state_of", [](const Program& program) {
+    py::list names;
+    for (const std::string& name : optimizer_state_of(program)) names.append(to_python(name));
+    return names;
+  });
+  module.def("serialize_graph", [](const Program& program, std::string_view suffix) {
+    return py::bytes(serialize_graph(program, suffix));
+  });
+  module.def("deserialize_graph", &deserialize_graph, WithoutGil());
+  module.def("read_tensor_stream", [](std::string_view bytes) {
+    py::list arrays;
+    for (const Tensor& tensor : read_tensor_stream(bytes)) arrays.append(to_array(tensor));
+    return arrays;
+  });
+  module.def("write_tensor_stream", [](const py::list& arrays) {
+    std::vector<Tensor> tensors;
+    for (const py::handle array : arrays)
+      tensors.push_back(as_stored(borrow_tensor(array, "a tensor")));
+    return py::bytes(write_tensor_stream(tensors));
+  });
 }
 
 void bind_session(py::module_& module) {
@@ -174,6 +215,7 @@ PYBIND11_MODULE(_core, module) {
   py::class_<SessionOptions>(module, "SessionOptions")
       .def(py::init<std::string, std::optional<int>, std::optional<size_t>, bool, Options>());
   bind_program(module);
+  bind_static_io(module);
   bind_session(module);
   module.def("plugins", [] { return to_rows(plugins()); });
   module.def("operators", [] { return to_rows(operators()); });

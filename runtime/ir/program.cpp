@@ -8,6 +8,7 @@ using namespace oarlock::ir;
 std::unique_ptr<Program> oar_program::clone() const {
   auto copy = std::make_unique<Program>(context);
   copy->attrs = attrs;
+  copy->format = format;
   copy->parameters_ = parameters_;
   copy->parameter_indices_ = parameter_indices_;
   ValueMap values;

@@ -56,4 +56,6 @@ struct oar_program {
   const std::shared_ptr<oar_context> context;
   oar_block* const body;
   std::map<std::string_view, const oar_attr*> attrs;
+  std::string_view format;  // The one that read it, if any.
+  std::string source;       // The graph file, kept if unknown operators bar writing it. Not cloned.
 };

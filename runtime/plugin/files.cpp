@@ -19,7 +19,29 @@ namespace fs = std::filesystem;
       cat("cannot ", action, " ", path.string(), ": ", std::generic_category().message(cause)));
 }
 
+void move_file(const fs::path& from, const fs::path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) fail_with_errno("write", to);
+}
+
+fs::path waiting(const fs::path& graph, std::string_view part) {
+  return graph.parent_path() / cat(".", graph.filename().native(), ".new-", part);
+}
+
+void settle_killed_save(const fs::path& graph) {
+  if (const fs::path current = current_graph_file(graph); current != graph)
+    move_file(current, graph);
+  for (const char* part : {"graph", "weights"}) ::unlink(waiting(graph, part).c_str());
+}
+
 }  // namespace
+
+fs::path current_graph_file(const fs::path& graph) {
+  const fs::path target = fs::is_symlink(graph) ? fs::weakly_canonical(graph) : graph;
+  std::error_code ignored;
+  const bool is_waiting = fs::is_regular_file(waiting(target, "graph"), ignored) &&
+                          !fs::exists(waiting(target, "weights"), ignored);
+  return is_waiting ? waiting(target, "graph") : graph;
+}
 
 std::string read_file(const fs::path& path, size_t limit, size_t spare) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
@@ -60,17 +82,30 @@ void AtomicFiles::append(const fs::path& path, std::string_view bytes) {
     fail_with_errno("write", path);
 }
 
-void AtomicFiles::commit() {
+void AtomicFiles::commit(const fs::path& graph) {
   for (const Pending& pending : pending_) {
     if (std::fflush(pending.file.get()) != 0 || ::fsync(fileno(pending.file.get())) != 0) {
       fail_with_errno("write", pending.path);
     }
   }
-  for (const Pending& pending : pending_) {
-    if (std::rename(pending.temporary.c_str(), pending.target.c_str()) != 0)
-      fail_with_errno("write", pending.path);
-  }
+  if (!graph.empty()) settle_killed_save(fs::weakly_canonical(fs::absolute(graph)));
+  // The graph takes its name last.
+  std::ranges::stable_partition(pending_, [&](const Pending& file) { return file.path != graph; });
+  if (pending_.size() == 2 && pending_[1].path == graph)
+    return commit_model(pending_[1], pending_[0]);
+  for (const Pending& pending : pending_) move_file(pending.temporary, pending.target);
   pending_.clear();
+}
+
+// Two renames cannot be one step. So the new graph waits under a name that readers know, and counts
+// from the moment that the waiting weights beside it are gone, which is when they take their name.
+void AtomicFiles::commit_model(Pending& graph, Pending& weights) {
+  const fs::path graph_target = graph.target, weights_target = weights.target;
+  move_file(weights.temporary, waiting(graph_target, "weights"));
+  move_file(graph.temporary, waiting(graph_target, "graph"));
+  pending_.clear();
+  move_file(waiting(graph_target, "weights"), weights_target);
+  move_file(waiting(graph_target, "graph"), graph_target);
 }
 
 }  // namespace oarlock::plugin

@@ -1,6 +1,10 @@
 #include "plugin/formats.hpp"
 
+#include <sys/stat.h>
 #include <algorithm>
+
+#include <array>
+#include <functional>
 #include <set>
 
 #include "ir/parser.hpp"
@@ -18,6 +22,7 @@ using namespace ir;
 using namespace std::string_view_literals;
 
 constexpr size_t kHeadBytes = 64 << 10;
+constexpr int kMaxReadAttempts = 16;
 constexpr size_t kPaddingBytes = 64;
 constexpr size_t kMaxGraphBytes = size_t{8} << 30;
 
@@ -44,8 +49,9 @@ std::vector<const FormatRecord*> formats() {
 }
 
 bool has_suffix(const FormatRecord& format, const fs::path& path) {
-  return std::ranges::any_of(
-      format.suffixes, [&](const std::string& suffix) { return path.native().ends_with(suffix); });
+  return std::ranges::any_of(format.suffixes, [&](const std::string& suffix) {
+    return cat('/', path.native()).ends_with(suffix);
+  });
 }
 
 int32_t score(const FormatRecord& format, std::string_view head) {
@@ -149,56 +155,99 @@ std::unique_ptr<Program> read(const FormatRecord& format, std::string graph, oar
   Builder builder(*program, environment);
   check(format.def.read(format.def.data, &source, &builder));
   verify(*program);
+  program->format = format.name;
+  program->body->walk([&](const Operation& op) {
+    if (!op.record && program->source.empty()) program->source = from_abi(source.bytes);
+  });
   return program;
+}
+
+std::unique_ptr<Program> read_files(const fs::path& path, const fs::path& weights) {
+  const fs::path graph = current_graph_file(path);
+  const FormatRecord& format = choose_reader(read_file(graph, kHeadBytes), path);
+  require(fs::file_size(graph) <= kMaxGraphBytes,
+          "the file is larger than the limit of 8 GiB for a graph");
+  return read(format, read_file(graph, kMaxGraphBytes, kPaddingBytes),
+              {sizeof(oar_source), path.c_str(), {}, weights.empty() ? nullptr : weights.c_str()});
+}
+
+// Changes when a save replaces the model.
+std::array<int64_t, 3> graph_identity(const fs::path& path) {
+  struct stat status{};
+  ::stat(current_graph_file(path).c_str(), &status);
+  return {static_cast<int64_t>(status.st_ino), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+const FormatRecord& choose_writer(const fs::path& path) {
+  for (const FormatRecord* format : formats()) {
+    if (format->def.write && has_suffix(*format, path)) return *format;
+  }
+  unsupported("the name's ending gives no format; ", list_suffixes(true));
+}
+
+using Append = std::function<void(const char* file, std::string_view bytes)>;
+
+void write(const Program& program, const fs::path& path, const Append& append) {
+  struct Sink : oar_sink {
+    const Append& target;
+  };
+  const auto forward = [](oar_sink* sink, const char* file, const void* data, size_t size) {
+    return guard(
+        [&] { static_cast<Sink*>(sink)->target(file, {static_cast<const char*>(data), size}); });
+  };
+  Sink sink{{sizeof(oar_sink), path.c_str(), forward}, append};
+  const FormatRecord& format = choose_writer(path);
+  check(format.def.write(format.def.data, &program, &sink));
 }
 
 }  // namespace
 
 std::unique_ptr<Program> read_program(const fs::path& model, const fs::path& weights) {
   const fs::path path = find_graph_file(expand_home(model));
-  const fs::path weights_path = expand_home(weights);
-  const std::string head = read_file(path, kHeadBytes);
-  return with_context([&] { return path.string(); },
-                      [&] {
-                        const FormatRecord& format = choose_reader(head, path);
-                        require(fs::file_size(path) <= kMaxGraphBytes,
-                                "the file is larger than the limit of 8 GiB for a graph");
-                        return read(format, read_file(path, kMaxGraphBytes, kPaddingBytes),
-                                    {sizeof(oar_source),
-                                     path.c_str(),
-                                     {},
-                                     weights.empty() ? nullptr : weights_path.c_str()});
-                      });
+  const auto read_one_version = [&] {
+    // A save in between would pair one version's graph with the other's weights.
+    for (int attempt = 0; attempt < kMaxReadAttempts; ++attempt) {
+      const auto identity = graph_identity(path);
+      try {
+        auto program = read_files(path, expand_home(weights));
+        if (graph_identity(path) == identity) return program;
+      } catch (const std::exception&) {
+        if (graph_identity(path) == identity) throw;
+      }
+    }
+    raise(OAR_ERROR_IO, "the model keeps being replaced while it is read");
+  };
+  return with_context([&] { return path.string(); }, read_one_version);
 }
 
-std::unique_ptr<Program> read_program_bytes(std::string_view graph, std::string_view weights) {
+std::unique_ptr<Program> read_program_bytes(std::string_view graph, std::string_view weights,
+                                            bool graph_only) {
+  const oar_source source{.struct_size = sizeof(oar_source),
+                          .weights_bytes = to_abi(weights),
+                          .graph_only = graph_only};
   return with_context([] { return "the model's bytes"sv; },
                       [&] {
-                        return read(
-                            choose_reader(graph.substr(0, kHeadBytes), {}), std::string(graph),
-                            {.struct_size = sizeof(oar_source), .weights_bytes = to_abi(weights)});
+                        return read(choose_reader(graph.substr(0, kHeadBytes), {}),
+                                    std::string(graph), source);
                       });
 }
 
 void write_program(const Program& program, const fs::path& path) {
-  struct Sink : oar_sink {
-    AtomicFiles files;
-  };
   const fs::path target = expand_home(path);
-  const auto append = [](oar_sink* sink, const char* file, const void* data, size_t size) {
-    return guard([&] {
-      static_cast<Sink*>(sink)->files.append(file, {static_cast<const char*>(data), size});
-    });
-  };
-  for (const FormatRecord* format : formats()) {
-    if (!format->def.write || !has_suffix(*format, target)) continue;
-    Sink sink{{sizeof(oar_sink), target.c_str(), append}};
-    with_context([&] { return target.string(); },
-                 [&] { check(format->def.write(format->def.data, &program, &sink)); });
-    sink.files.commit();
-    return;
-  }
-  unsupported(target.string(), ": the name's ending gives no format; ", list_suffixes(true));
+  AtomicFiles files;
+  const auto append = [&](const char* file, std::string_view bytes) { files.append(file, bytes); };
+  with_context([&] { return target.string(); }, [&] { write(program, target, append); });
+  files.commit(target);
+}
+
+std::string write_graph_bytes(const Program& program, std::string_view suffix) {
+  const fs::path path = cat("graph", suffix);
+  if (!program.source.empty() && choose_writer(path).name == program.format) return program.source;
+  std::string graph;
+  write(program, path, [&](const char* file, std::string_view bytes) {
+    if (file == path) graph += bytes;
+  });
+  return graph;
 }
 
 }  // namespace oarlock::plugin

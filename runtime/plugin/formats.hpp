@@ -11,7 +11,10 @@ namespace oarlock::plugin {
 // `model` is a folder, a graph file or a path prefix. `weights` may be empty.
 std::unique_ptr<ir::Program> read_program(const std::filesystem::path& model,
                                           const std::filesystem::path& weights);
-std::unique_ptr<ir::Program> read_program_bytes(std::string_view graph, std::string_view weights);
+std::unique_ptr<ir::Program> read_program_bytes(std::string_view graph, std::string_view weights,
+                                                bool graph_only = false);
 void write_program(const ir::Program& program, const std::filesystem::path& path);
+// The graph file alone, in the format that has this suffix.
+std::string write_graph_bytes(const ir::Program& program, std::string_view suffix);
 
 }  // namespace oarlock::plugin

@@ -15,6 +15,7 @@ typedef struct oar_source {
   /* Set if the user gave the weights apart. Otherwise the format looks for them beside `path`. */
   const char* weights_path;
   oar_string weights_bytes;
+  int32_t graph_only; /* If set, parameters are only declared. */
 } oar_source;
 
 typedef struct oar_sink {

@@ -5,4 +5,5 @@
 #include "oarlock/plugins.hpp"
 #include "oarlock/program.hpp"
 #include "oarlock/session.hpp"
+#include "oarlock/static_io.hpp"
 #include "oarlock/tensor.hpp"

@@ -17,9 +17,13 @@ extern "C" {
 #define OAR_PADDLE_WEIGHTS_INTERFACE "WeightsInterface"
 #define OAR_PADDLE_WEIGHTS_MAJOR 1
 
+/* The program attribute that lists the names of optimiser state, if there is any. */
+#define OAR_PADDLE_OPTIMIZER_STATE "optimizer_state"
+
 typedef struct oar_paddle_weight {
   oar_string name;
   const oar_type* declared_type; /* What the graph expects. */
+  int32_t is_optimizer_state;    /* Stored, but not a parameter of a layer. */
 } oar_paddle_weight;
 
 typedef struct oar_paddle_weights {
@@ -29,6 +33,9 @@ typedef struct oar_paddle_weights {
                      oar_builder* builder);
   /* Writes every parameter of the program beside the sink's graph file. */
   oar_error* (*write)(const oar_program* program, oar_sink* sink);
+  /* Both give a new reference: a list of the stream's tensors, and one tensor's record as u8. */
+  oar_error* (*parse_stream)(oar_string bytes, oar_variable** out_list);
+  oar_error* (*format_record)(const oar_tensor* dense, oar_variable** out_bytes);
 } oar_paddle_weights;
 
 #ifdef __cplusplus

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "oarlock/paddle/weights.h"
 #include "oarlock/sdk/ir.hpp"
 
 namespace oarlock::sdk::paddle {
@@ -31,6 +32,14 @@ inline void require_counterparts(Program program, std::string_view format,
   std::string list;
   for (const std::string_view name : names) list += cat(list.empty() ? "" : ", ", name);
   if (!list.empty()) unsupported("these operators have no counterpart in ", format, ": ", list);
+}
+
+inline std::set<std::string_view> optimizer_state_of(Program program) {
+  std::set<std::string_view> names;
+  if (const Attr listed = program.attr(OAR_PADDLE_OPTIMIZER_STATE)) {
+    for (const Attr name : listed.as_array()) names.insert(name.as_string());
+  }
+  return names;
 }
 
 // Paddle edits arrays in place, so an edit needs a copy if the old array can still be read.

@@ -1,0 +1,153 @@
+"""What the two graph formats share: paths, pickled checkpoints and tensor streams."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock import _checkpoint, _core
+from oarlock._atomic import replacing
+from oarlock._error import Error
+from oarlock._program import Program
+from oarlock.static._variable import stored_variables
+
+if TYPE_CHECKING:
+    import numpy.typing as npt
+
+PathLike = str | os.PathLike[str]
+State = dict[str, "npt.NDArray[Any]"]
+_CHECKPOINT_SUFFIXES = (".pdparams", ".pdopt", ".pdmodel", ".json")
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise Error(f"{path}: {error}", error.code) from None
+    except OSError as error:
+        code = "not_found" if isinstance(error, FileNotFoundError) else "io"
+        raise Error(f"{path}: {error.strerror or error}", code) from None
+
+
+def as_prefix(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or not os.path.basename(path):
+        raise Error(f"expected a path that ends in a file's prefix, got {path!r}")
+    return Path(path).expanduser()
+
+
+def with_suffix(prefix: Path, suffix: str) -> Path:
+    """Unlike `Path.with_suffix`, this keeps a dot in the prefix."""
+    return prefix.with_name(prefix.name + suffix)
+
+
+def _write(path: Path, contents: bytes) -> None:
+    with _naming(path), replacing(path) as file:
+        file.write(contents)
+
+
+def save_model(program: Program, graph: Path) -> None:
+    with _naming(graph.parent):
+        graph.parent.mkdir(parents=True, exist_ok=True)
+    program.save(graph)
+
+
+def save_checkpoint(program: Program, prefix: Path, suffix: str, protocol: int) -> None:
+    graph = _core.serialize_graph(program._core, suffix)
+    states: dict[str, State] = {".pdparams": {}, ".pdopt": {}}
+    for variable in stored_variables(program):
+        states[".pdparams" if variable.is_parameter else ".pdopt"][variable.name] = (
+            variable.get_value()
+        )
+    for ending, state in states.items():
+        _checkpoint.save(state, with_suffix(prefix, ending), protocol)
+    _write(with_suffix(prefix, suffix), graph)
+
+
+def read_checkpoint(path: Path, names: Sequence[str] | None) -> State:
+    """The pickles behind a prefix or, given the names, what `write_tensors` wrote."""
+    prefix = path.with_suffix("") if path.suffix in _CHECKPOINT_SUFFIXES else path
+    pickles = [with_suffix(prefix, ending) for ending in (".pdparams", ".pdopt")]
+    if not pickles[0].is_file():
+        if not path.exists():
+            raise Error(f"{pickles[0]}: there is no such file", "not_found")
+        if names is None:
+            raise Error(f"{path}: its tensors have no names, so `var_list` must give them")
+        return (
+            read_tensors(path, names, None)
+            if path.is_dir()
+            else read_tensors(path.parent, names, path.name)
+        )
+    state: State = {}
+    for file in filter(Path.is_file, pickles):
+        loaded = _checkpoint.load(file)
+        if not isinstance(loaded, dict):
+            raise Error(f"{file}: it holds a {type(loaded).__name__}, not variables by name")
+        state |= loaded
+    return state
+
+
+def _own_file(folder: Path, name: str) -> Path:
+    path = PurePosixPath(name)
+    if not path.parts or path.is_absolute() or ".." in path.parts or "\0" in name:
+        raise Error(f"the variable {name!r} names a file outside {folder}")
+    return folder / name
+
+
+def _names_by_file(
+    folder: Path, names: Sequence[str], filename: str | None
+) -> dict[Path, list[str]]:
+    if filename is not None:
+        return {folder / filename: sorted(set(names))}
+    return {_own_file(folder, name): [name] for name in names}
+
+
+def tensor_stream(program: Program, names: Sequence[str]) -> bytes:
+    return _core.write_tensor_stream([program.parameter(name) for name in sorted(set(names))])
+
+
+def write_tensors(
+    program: Program, folder: Path, names: Sequence[str], filename: str | None
+) -> None:
+    for path, held in _names_by_file(folder, names, filename).items():
+        _write(path, tensor_stream(program, held))
+
+
+def parse_tensors(stream: bytes, names: Sequence[str]) -> State:
+    tensors = _core.read_tensor_stream(stream)
+    if len(tensors) != len(set(names)):
+        raise Error(
+            f"it holds {len(tensors)} tensors, not the {len(set(names))} that were asked for"
+        )
+    return dict(zip(sorted(set(names)), tensors))
+
+
+def read_tensors(folder: Path, names: Sequence[str], filename: str | None) -> State:
+    state: State = {}
+    for path, held in _names_by_file(folder, names, filename).items():
+        with _naming(path):
+            state |= parse_tensors(path.read_bytes(), held)
+    return state
+
+
+def assign(program: Program, state: Mapping[str, Any], names: Sequence[str]) -> None:
+    """Sets all of the named parameters, or none of them."""
+    declared = {info.name: info for info in program.parameters}
+    if missing := [name for name in names if name not in state]:
+        raise Error(f"no value is stored for {', '.join(missing)}", "not_found")
+    for name in names:
+        if name not in declared:
+            raise Error(f"the program has no parameter {name!r}", "not_found")
+        value, (_, dtype, shape) = np.asarray(state[name]), declared[name]
+        fits = len(shape) == value.ndim and all(a in (b, None) for a, b in zip(shape, value.shape))
+        if value.dtype != dtype or not fits:
+            raise Error(
+                f"{name!r} is {dtype}{list(shape)}, but its value is {value.dtype}{list(value.shape)}"
+            )
+    for name in names:
+        program.set_parameter(name, state[name])
