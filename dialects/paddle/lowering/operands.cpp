@@ -46,6 +46,19 @@ Sizes sizes_of(Value list) {
   return sizes;
 }
 
+Sizes sizes_of(Value list, size_t count) {
+  Sizes sizes = sizes_of(
+      is_vec(list) || element_count(list.dims()) != kUnknownDim ? list : reshape(list, {count}));
+  require(sizes.size() == count, "expected a list of ", count, " integers, got ", sizes.size());
+  return sizes;
+}
+
+Value result_shape(Op op, Value list) {
+  const Value shape = int_tensor(list);
+  const Type declared = declared_type(op);
+  return shape.dim(0) == kUnknownDim && declared ? reshape(shape, {declared.rank()}) : shape;
+}
+
 Dims fixed_ints(Value list, std::string_view what) {
   Dims numbers;
   for (const Size& size : sizes_of(list)) {

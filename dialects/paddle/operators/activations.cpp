@@ -15,7 +15,9 @@ Value softmax(Op op, bool log) {
   const Value x = op.operand(0);
   const Value raised = raise_rank(x, 1);
   const int64_t axis = resolve_axis(op.int_attr("axis"), raised.rank());
-  const Value y = emit("softmax", {raised}, {{"axis", axis}, {"log", log}});
+  Value y = emit("softmax", {raised}, {{"axis", axis}, {"log", log}});
+  // Paddle lets no logit lie more than 64 below the largest.
+  if (log) y = maximum(y, reduce(y, "max", {axis}, true) - 64);
   return x.rank() == 0 ? squeeze(y, {0}) : y;
 }
 

@@ -102,7 +102,7 @@ void add_filled(Operators& ops) {
   ops.add("full_with_tensor", R"(value, shape; dtype: string = "float32")",
           "`full` with a computed value or shape.", [](Op op) {
             const Value element = scalar_of(op.operand(0), dtype_attr(op, DType::kF32));
-            return emit("broadcast", {element, int_tensor(op.operand(1))});
+            return emit("broadcast", {element, result_shape(op, op.operand(1))});
           });
   ops.add("full_like", "#x, value; dtype?: string", "`full` in the shape of `x`.", [](Op op) {
     const Value x = op.operand(0);
@@ -112,8 +112,9 @@ void add_filled(Operators& ops) {
           R"(#input; shape: ints, dtype: string = "float32", value: any, input_dim_idx: int = 0, )"
           "output_dim_idx: int = 0",
           "`full` with one dimension from `input`.", full_batch_size_like);
-  ops.add("empty", R"(shape; dtype: string = "float32")", "Zeros.",
-          [](Op op) { return filled(dtype_attr(op, DType::kF32), sizes_of(op.operand(0)), 0); });
+  ops.add("empty", R"(shape; dtype: string = "float32")", "Zeros.", [](Op op) {
+    return filled(dtype_attr(op, DType::kF32), sizes_of(result_shape(op, op.operand(0))), 0);
+  });
   ops.add("empty_like", "#x; dtype?: string", "Zeros in the shape of `x`.", [](Op op) {
     return broadcast_like(Term(0).as(dtype_attr(op, op.operand(0).dtype())), op.operand(0));
   });

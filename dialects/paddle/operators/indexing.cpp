@@ -8,6 +8,25 @@ namespace {
 // Paddle takes [N, 1] for [N].
 Value index_vector(Value index) { return rank_of(index) == 2 ? squeeze(index, {1}) : index; }
 
+// The length of the last axis of `index` decides a rank, so it has to be static.
+Value with_depth(Value index, int64_t depth) {
+  return index.dim(-1) == kUnknownDim && depth >= 0 ? split_axis(index, -1, {depth}) : index;
+}
+
+Value gather_nd(Op op) {
+  const Value x = op.operand(0), index = op.operand(1);
+  const Type declared = declared_type(op);
+  const int64_t depth =
+      declared ? rank_of(x) + rank_of(index) - 1 - static_cast<int64_t>(declared.rank()) : -1;
+  return emit("gather_nd", {x, with_depth(index, depth)});
+}
+
+Value scatter_nd_add(Op op) {
+  const Value x = op.operand(0), index = op.operand(1), updates = op.operand(2);
+  const int64_t depth = rank_of(x) + rank_of(index) - 1 - rank_of(updates);
+  return emit("scatter_nd", {x, with_depth(index, depth), updates}, {{"reduce", "add"}});
+}
+
 Value embed(Value ids, Value table, int64_t padding) {
   const Value rows = gather(table, ids, 0);
   return padding == -1 ? rows : select(unsqueeze(equals(ids, padding), {-1}), 0, rows);
@@ -111,7 +130,7 @@ void add_reads(Operators& ops) {
   ops.add("index_select", "x, index; axis: int = 0", "Takes positions of an axis.",
           [](Op op) { return gather(op.operand(0), flatten(op.operand(1)), op.int_attr("axis")); });
   ops.add("gather_nd", "x, index", "The last axis of `index` addresses the first axes of `x`.",
-          [](Op op) { return emit("gather_nd", op.operands()); });
+          gather_nd);
   ops.add("index_sample", "x, index", "Takes columns, separately in each row.",
           [](Op op) { return gather_elements(op.operand(0), op.operand(1), 1); });
   ops.add("take_along_axis", "arr, indices; axis: int", "As in NumPy, without broadcasting.",
@@ -133,7 +152,7 @@ void add_indexing(Operators& ops) {
   ops.add("scatter", "x, index, updates; overwrite: bool = true",
           "Replaces rows by their last update, or by the sum of their updates.", scatter);
   ops.add("scatter_nd_add", "x, index, updates", "Adds at the positions of `gather_nd`.",
-          [](Op op) { return emit("scatter_nd", op.operands(), {{"reduce", "add"}}); });
+          scatter_nd_add);
   ops.add("put_along_axis",
           "arr, indices, values; axis: int, reduce: assign|add|mul|multiply|mean|amin|amax = "
           "\"assign\", include_self: bool = true",

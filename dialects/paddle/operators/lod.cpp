@@ -27,6 +27,16 @@ void add_offset_inputs(Builder& b) {
   }
 }
 
+void add_offset_outputs(Builder& b) {
+  const Block body = b.program().body();
+  b.insert_at_end(body);
+  for (const Op op : body.ops()) {
+    const Value offsets = op.is("builtin.output") ? find_offsets(op.operand(0)) : Value();
+    if (offsets)
+      b.create("builtin.output", {offsets}, {{"name", cat(op.string_attr("name"), kSuffix)}});
+  }
+}
+
 void remove_markers(Builder& b) {
   bool marked = false;
   for (const Op op : b.program().body().ops()) {
@@ -34,6 +44,7 @@ void remove_markers(Builder& b) {
         marked || op.is("paddle.with_lod") || op.is("paddle.missing_lod") || op.region_count() > 0;
   }
   if (!marked) return;
+  if (b.options()["paddle.lod_outputs"].as_bool()) add_offset_outputs(b);
   b.apply_patterns([](Builder& rewriter, Op op) {
     if (op.is("paddle.with_lod")) rewriter.replace(op, op.operand(0));
   });
@@ -58,6 +69,11 @@ void add_lod(Operators& ops) {
                 [](ShapeQuery& q) { q.set_result(q.operand(0).dtype(), q.operand(0).dims()); });
   ops.add_typed("missing_lod", "", "Not Paddle's: the LoD of a tensor that has none.",
                 [](ShapeQuery& q) { q.set_result(DType::kI64, {kUnknownDim}); });
+  ops.registrar().add_option(
+      {.name = "paddle.lod_outputs",
+       .doc = "Adds an output NAME.lod for the offsets of each output that has a LoD.",
+       .kind = OAR_ATTR_BOOL,
+       .default_value = "false"});
   ops.registrar().add_pass({.name = "paddle-lod-inputs",
                             .doc = "Gives each input with a LoD an input NAME.lod for its offsets.",
                             .stage = OAR_STAGE_SOURCE,

@@ -9,12 +9,6 @@ namespace {
 
 Value truth(Value x) { return cast(x, DType::kBool); }
 
-// Paddle counts floats within 1e-8 of each other as equal.
-Value is_equal(Value x, Value y) {
-  const Value same = equals(x, y);
-  return is_float(x.dtype()) ? same | less(apply("abs", x - y), 1e-8) : same;
-}
-
 Value is_close(Op op) {
   const Value x = cast(op.operand(0), DType::kF64), y = cast(op.operand(1), DType::kF64);
   const Value bound = scalar_of(op.operand(3), DType::kF64) +
@@ -28,7 +22,7 @@ Value all_equal(Op op) {
   if (rank_of(x) != rank_of(y)) return Term(0).as(DType::kBool);
   const Value same_shape = reduce_all(equals(apply("shape", x), apply("shape", y)), "min");
   const Size count = smaller(product(dims(x)), product(dims(y)));
-  const Value same = is_equal(slice(flatten(x), 0, 0, count), slice(flatten(y), 0, 0, count));
+  const Value same = equals(slice(flatten(x), 0, 0, count), slice(flatten(y), 0, 0, count));
   return same_shape & reduce_all(same, "min");
 }
 
@@ -61,10 +55,9 @@ Value shift_right(Op op) {
 }
 
 void add_comparisons(Operators& ops) {
-  ops.add("equal", "x, y", "`x == y`; floats within 1e-8.",
-          [](Op op) { return is_equal(op.operand(0), op.operand(1)); });
-  ops.add("not_equal", "x, y", "The opposite of `equal`.",
-          [](Op op) { return logical_not(is_equal(op.operand(0), op.operand(1))); });
+  ops.add("equal", "x, y", "`x == y`.", [](Op op) { return equals(op.operand(0), op.operand(1)); });
+  ops.add("not_equal", "x, y", "`x != y`.",
+          [](Op op) { return logical_not(equals(op.operand(0), op.operand(1))); });
   ops.add("less_than", "x, y", "`x < y`.",
           [](Op op) { return less(op.operand(0), op.operand(1)); });
   ops.add("less_equal", "x, y", "`x <= y`.",

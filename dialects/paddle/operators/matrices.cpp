@@ -1,5 +1,7 @@
 // Products of vectors and matrices.
 
+#include <algorithm>
+
 #include "operators.hpp"
 
 namespace oarlock::paddle {
@@ -47,10 +49,9 @@ Value cross(Op op) {
   const Value x = op.operand(0), y = op.operand(1);
   int64_t axis = op.int_attr("axis");
   if (axis == kFirstOfSizeThree) {
-    for (axis = 0; x.dim(axis) != 3; ++axis) {
-      if (x.dim(axis) == kUnknownDim)
-        unsupported("without an axis the shape must be known in advance");
-    }
+    const Ints shape = declared_type(op) ? declared_type(op).dims() : x.dims();
+    axis = std::find(shape.begin(), shape.end(), 3) - shape.begin();
+    if (axis == std::ssize(shape)) unsupported("no axis is declared to have size 3");
   }
   const auto turned = [&](Value v, int64_t by) {
     return gather(split_axis(v, axis, {3}), builder().ints({by, (by + 1) % 3, (by + 2) % 3}), axis);

@@ -4,6 +4,25 @@
 namespace oarlock::paddle {
 namespace {
 
+// A mean that counts padding ends its windows, in Paddle, as if the padding at the end of each axis
+// were that at the start.
+Value recount_padding(Value y, Value x, const Dims& kernel, const Window& window) {
+  const int64_t axes = std::ssize(kernel);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    if (!window.same && window.pads[axis] == window.pads[axes + axis]) continue;
+    const Size input = dim(x, 1 + axis), output = dim(y, 1 + axis), stride = window.strides[axis];
+    const Size total = larger((output - 1) * stride + kernel[axis] - input, 0);
+    const Size before = window.same ? total / 2 : window.pads[axis];
+    const Size after = window.same ? total - before : window.pads[axes + axis];
+    const Value start = iota(output) * stride - before;
+    const auto count = [&](const Size& padding) {
+      return cast(minimum(input + padding - start, kernel[axis]), y.dtype());
+    };
+    y = y * along_axis(count(after) / count(before), 1 + axis, rank_of(y));
+  }
+  return y;
+}
+
 // On a channels-last image.
 Value pool_windows(Op op, Value x, const Sizes& kernel, std::string_view kind) {
   const int64_t axes = rank_of(x) - 2;
@@ -16,11 +35,14 @@ Value pool_windows(Op op, Value x, const Sizes& kernel, std::string_view kind) {
   if (adaptive) return emit("adaptive_pool", {x, pack(kernel)}, {{"kind", kind}});
 
   const bool count_padding = kind == "mean" && !op.bool_attr("exclusive");
-  return emit("pool", {x},
-              Window(op, axes).attrs({{"kind", kind},
-                                      {"kernel", fixed_ints(pack(kernel), "kernel_size")},
-                                      {"ceil", op.attr("ceil_mode")},
-                                      {"count_padding", count_padding}}));
+  const Dims sizes = fixed_ints(pack(kernel), "kernel_size");
+  const Window window(op, axes);
+  const Value y = emit("pool", {x},
+                       window.attrs({{"kind", kind},
+                                     {"kernel", sizes},
+                                     {"ceil", op.attr("ceil_mode")},
+                                     {"count_padding", count_padding}}));
+  return count_padding ? recount_padding(y, x, sizes, window) : y;
 }
 
 Value pool(Op op, int64_t axes, const Sizes& kernel) {

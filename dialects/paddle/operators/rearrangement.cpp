@@ -21,9 +21,8 @@ Value roll_axis(Value x, int64_t axis, const Size& shift) {
 
 Value roll(Op op) {
   Value x = op.operand(0);
-  const Sizes shifts = sizes_of(op.operand(1));
   const Ints axes = op.ints_attr("axis");
-  require(shifts.size() == std::max<size_t>(axes.size(), 1), "each axis needs one shift");
+  const Sizes shifts = sizes_of(op.operand(1), std::max<size_t>(axes.size(), 1));
   if (axes.empty()) return reshape_like(roll_axis(flatten(x), 0, shifts[0]), x);
   for (size_t i = 0; i < axes.size(); ++i) x = roll_axis(x, axes[i], shifts[i]);
   return x;

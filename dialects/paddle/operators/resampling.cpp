@@ -13,7 +13,7 @@ std::vector<double> scales_of(Op op, int64_t axes) {
   std::vector<double> scales(fixed.begin(), fixed.end());
   if (op.operand(3)) {
     scales = known_numbers(op.operand(3));
-    if (scales.empty()) unsupported("scale_tensor must be a constant");
+    if (scales.empty()) unsupported("scale_tensor must be a constant unless corners are aligned");
   }
   if (std::any_of(scales.begin(), scales.end(), [](double scale) { return scale <= 0; })) return {};
   if (scales.size() == 1) scales.resize(axes, scales[0]);
@@ -28,6 +28,12 @@ Value interpolate(Op op) {
   std::vector<double> scales;
   if (op.operand(2) || op.operand(1)) {
     size = reshape(int_tensor(op.operand(2) ? op.operand(2) : op.operand(1)), {axes});
+  } else if (op.bool_attr("legacy_scale") || (op.operand(3) && op.bool_attr("align_corners"))) {
+    // Here the scale decides nothing but the size.
+    const Floats listed = op.floats_attr("scale");
+    const Value scale = op.operand(3) ? cast(op.operand(3), DType::kF32)
+                                      : constant(DType::kF32, {std::ssize(listed)}, listed);
+    size = reshape(cast(pack(dims(x, 1, axes + 1)) * scale, DType::kI64), {axes});
   } else if (scales = scales_of(op, axes); scales.empty()) {
     const Dims all{op.int_attr("out_d"), op.int_attr("out_h"), op.int_attr("out_w")};
     size = builder().ints(Ints(all).last(axes));
@@ -81,7 +87,7 @@ Value grid_sample(Op op) {
 Value affine_grid(Op op) {
   const Value theta = op.operand(0);
   require_rank(theta, 3, "input");
-  const Sizes shape = sizes_of(op.operand(1));
+  const Sizes shape = sizes_of(result_shape(op, op.operand(1)));
   require(shape.size() == 4 || shape.size() == 5, "output_shape must have 4 or 5 elements");
   const Sizes size(shape.begin() + 2, shape.end());
   const int64_t axes = std::ssize(size);
@@ -105,8 +111,11 @@ void add_resampling(Operators& ops) {
             cat(R"(x, out_size?, size_tensor?, scale_tensor?; data_format: string = "NCHW", )"
                 "out_d: int = 0, out_h: int = 0, out_w: int = 0, scale: floats = [], "
                 "interp_method: nearest|linear|bilinear|trilinear|bicubic = \"",
-                method, "\", align_corners: bool = true, align_mode: int = 1"),
-            "Resizes. `scale_tensor` must be a constant.", interpolate);
+                method,
+                "\", align_corners: bool = true, align_mode: int = 1, legacy_scale: bool = false"),
+            "Resizes. `scale_tensor` must be a constant unless corners are aligned. `legacy_scale` "
+            "steps by input / output, as Paddle 1 does.",
+            interpolate);
   }
   ops.add("grid_sample",
           R"(x, grid; mode: bilinear|nearest = "bilinear", )"

@@ -6,10 +6,7 @@ namespace oarlock::paddle {
 namespace {
 
 Value reshape_to_operand(Op op) {
-  Value shape = int_tensor(op.operand(1));
-  const Type declared = declared_type(op);
-  if (shape.dim(0) == kUnknownDim && declared) shape = reshape(shape, {declared.rank()});
-  return emit("reshape", {op.operand(0), shape}, {{"zero_copies", true}});
+  return emit("reshape", {op.operand(0), result_shape(op, op.operand(1))}, {{"zero_copies", true}});
 }
 
 Value flatten_range(Op op) {
@@ -19,23 +16,31 @@ Value flatten_range(Op op) {
                     resolve_axis(op.int_attr("stop_axis"), x.rank()) + 1);
 }
 
-// The rank must be static. An axis of unknown size goes if it is named, or if the rank that the
-// file declares needs it to; a run in which it is not 1 then fails.
+// Drops the first `count` of the `axes` that turn out to have size 1.
+Value squeeze_in_run(Value x, const Dims& axes, int64_t count) {
+  Dims is_candidate = Dims::filled(x.rank(), 0);
+  for (const int64_t axis : axes) is_candidate[axis] = 1;
+  const Value shape = apply("shape", x);
+  const Value is_unit = cast(equals(shape, 1), DType::kI64) * builder().ints(is_candidate);
+  const Value goes = is_unit * cast(less_equal(running_sum(is_unit, 0), count), DType::kI64);
+  return emit("reshape", {x, gather(shape, top_k(goes, rank_of(x) - count, 0, false)[1], 0)});
+}
+
+// The rank must be static. It is found at load, when an axis of unknown size goes if it is named.
 Value squeeze_unit_axes(Op op) {
   const Value x = op.operand(0);
   if (rank_of(x) == 0) return x;
   const Dims named = resolve_axes(fixed_ints(op.operand(1), "axis"), x.rank());
-  Dims units, unknown;
+  Dims units, possible;
   for (const int64_t axis : named.empty() ? axis_range(0, rank_of(x)) : named) {
     if (x.dim(axis) == 1) units.push_back(axis);
-    if (x.dim(axis) == kUnknownDim) unknown.push_back(axis);
+    if (x.dim(axis) == 1 || x.dim(axis) == kUnknownDim) possible.push_back(axis);
   }
   const Type declared = declared_type(op);
-  for (const int64_t axis : unknown) {
-    if (declared ? x.rank() - units.size() > declared.rank() : !named.empty())
-      units.push_back(axis);
-  }
-  return squeeze(x, units);
+  if (!declared) return squeeze(x, named.empty() ? units : possible);
+  const int64_t count = rank_of(x) - static_cast<int64_t>(declared.rank());
+  if (count <= std::ssize(units)) return squeeze(x, units);
+  return count >= std::ssize(possible) ? squeeze(x, possible) : squeeze_in_run(x, possible, count);
 }
 
 // Each axis refers to the result of the ones before it.
@@ -58,7 +63,12 @@ Value expand(Value x, Sizes sizes) {
 }
 
 Value tile(Op op) {
-  const Sizes repeats = sizes_of(op.operand(1));
+  Value list = op.operand(1);
+  if (!is_vec(list) && element_count(list.dims()) == kUnknownDim && declared_type(op)) {
+    const auto rank = static_cast<int64_t>(declared_type(op).rank());
+    list = reshape(slice(pad_axis(int_tensor(list), 0, rank, 0, 1), 0, -rank, kEnd), {rank});
+  }
+  const Sizes repeats = sizes_of(list);
   const Value x = raise_rank(op.operand(0), std::ssize(repeats));
   return emit("tile", {x, pack(joined(Sizes(x.rank() - repeats.size(), 1), repeats))});
 }
@@ -100,7 +110,7 @@ void add_shapes(Operators& ops) {
   ops.add("squeeze", "x, axis", "Drops axes of size 1.", squeeze_unit_axes);
   ops.add("unsqueeze", "x, axis", "Adds axes of size 1.", unsqueeze_in_turn);
   ops.add("expand", "x, shape", "Broadcasts; -1 keeps a dimension.",
-          [](Op op) { return expand(op.operand(0), sizes_of(op.operand(1))); });
+          [](Op op) { return expand(op.operand(0), sizes_of(result_shape(op, op.operand(1)))); });
   ops.add("expand_as", "x, #y?; target_shape: ints = []", "Broadcasts to the shape of `y`.",
           [](Op op) {
             if (op.operand(1)) return broadcast_like(op.operand(0), op.operand(1));

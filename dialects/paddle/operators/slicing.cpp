@@ -9,15 +9,13 @@ struct Bounds {
   Dims axes;
   Sizes starts, ends, steps;
 
-  Bounds(Op op, Value start_list, Value end_list, Value step_list)
-      : starts(sizes_of(start_list)), ends(sizes_of(end_list)) {
+  Bounds(Op op, Value start_list, Value end_list, Value step_list) {
     for (const int64_t axis : op.ints_attr("axes")) {
       axes.push_back(resolve_axis(axis, rank_of(op.operand(0))));
     }
-    steps = step_list ? sizes_of(step_list) : Sizes(axes.size(), 1);
-    require(
-        starts.size() == axes.size() && ends.size() == axes.size() && steps.size() == axes.size(),
-        "each of the ", axes.size(), " axes needs one start, end and step");
+    starts = sizes_of(start_list, axes.size());
+    ends = sizes_of(end_list, axes.size());
+    steps = step_list ? sizes_of(step_list, axes.size()) : Sizes(axes.size(), 1);
   }
 
   // Python's x[-1] arrives as -1:0.
@@ -41,13 +39,7 @@ Value read_slice(Op op, Bounds bounds) {
 }
 
 Value strided_slice(Op op) {
-  Bounds bounds(op, op.operand(1), op.operand(2), op.operand(3));
-  for (size_t i = 0; i < bounds.axes.size(); ++i) {
-    // Going backwards, an end of -1 means through the first element.
-    const Size backwards = if_equal(larger(bounds.steps[i], 0), 0, kBeforeStart, -1);
-    if (!backwards.is(-1)) bounds.ends[i] = if_equal(bounds.ends[i], -1, backwards, bounds.ends[i]);
-  }
-  return bounds.read(op.operand(0));
+  return Bounds(op, op.operand(1), op.operand(2), op.operand(3)).read(op.operand(0));
 }
 
 // `values` broadcasts against the slice as Python sees it, without its dropped axes and with its
@@ -96,11 +88,9 @@ Value set_value(Op op) {
 
 Value crop(Op op) {
   Value x = op.operand(0);
-  const Sizes sizes = sizes_of(op.operand(1));
-  Sizes offsets = sizes_of(op.operand(2));
-  if (offsets.empty()) offsets.assign(x.rank(), 0);
-  require(sizes.size() == x.rank() && offsets.size() == x.rank(), "each axis of ", x.type(),
-          " needs a size and an offset");
+  const Sizes sizes = sizes_of(op.operand(1), x.rank());
+  const bool has_offsets = int_tensor(op.operand(2)).dim(0) != 0;
+  const Sizes offsets = has_offsets ? sizes_of(op.operand(2), x.rank()) : Sizes(x.rank(), 0);
   for (int64_t axis = 0; axis < rank_of(x); ++axis) {
     x = slice(x, axis, offsets[axis], if_equal(sizes[axis], -1, kEnd, offsets[axis] + sizes[axis]));
   }
@@ -118,8 +108,7 @@ Value pad(Op op) {
 Value pad3d(Op op) {
   Value x = op.operand(0);
   require_rank(x, 5, "x");
-  const Sizes pairs = sizes_of(op.operand(1));
-  require(pairs.size() == 6, "paddings must have 6 elements, not ", pairs.size());
+  const Sizes pairs = sizes_of(op.operand(1), 6);
   const size_t width_axis = is_channels_last(op) ? 3 : 4;
   Sizes pads(10, 0);
   for (size_t i = 0; i < pairs.size(); ++i) pads[i % 2 * 5 + width_axis - i / 2] = pairs[i];
