@@ -13,6 +13,8 @@ namespace {
 using Row = std::vector<std::string>;
 
 constexpr int64_t kValuesShown = 8;
+// A longer cell pushes the rest of its own row along instead of widening every row.
+constexpr size_t kWidestColumn = 40;
 
 std::string number(const char* format, double value) {
   char text[32];
@@ -34,13 +36,15 @@ std::string printable(std::string text) {
 std::string table(std::string_view alignment, const std::vector<Row>& rows) {
   std::vector<size_t> widths(alignment.size());
   for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (size_t i = 0; i < row.size(); ++i) {
+      if (row[i].size() <= kWidestColumn) widths[i] = std::max(widths[i], row[i].size());
+    }
   }
   std::string text;
   for (const Row& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - row[i].size(), ' ');
+      const std::string padding(widths[i] - std::min(widths[i], row[i].size()), ' ');
       line += (alignment[i] == '>' ? padding + row[i] : row[i] + padding) + "  ";
     }
     text += printable(line.erase(line.find_last_not_of(' ') + 1)) + '\n';
