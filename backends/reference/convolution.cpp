@@ -6,6 +6,29 @@
 namespace oarlock::reference {
 namespace {
 
+// Elements of the image that meet as many consecutive weights, for the first group and output.
+struct Run {
+  int64_t input;
+  int64_t weight;
+  int64_t length;
+};
+
+// Neighbouring cells often continue each other, and one long dot product beats several short ones.
+void join_cells(const std::vector<Cell>& cells, int64_t inputs, int64_t group_inputs,
+                std::vector<Run>& runs) {
+  runs.clear();
+  for (const Cell cell : cells) {
+    const Run run{cell.pixel * inputs, cell.tap * group_inputs, group_inputs};
+    Run* last = runs.empty() ? nullptr : &runs.back();
+    if (last && last->input + last->length == run.input &&
+        last->weight + last->length == run.weight) {
+      last->length += run.length;
+    } else {
+      runs.push_back(run);
+    }
+  }
+}
+
 template <class T, Window::Direction kDirection>
 void convolve(const Frame& f) {
   constexpr int64_t kPixelsPerTask = 32;
@@ -22,16 +45,15 @@ void convolve(const Frame& f) {
 
   f.parallel(f.result().count() / outputs, kPixelsPerTask, [&](int64_t first, int64_t end) {
     Window window = shared_window;
+    std::vector<Run> runs;
     for (int64_t pixel = first; pixel < end; ++pixel) {
-      const std::vector<Cell>& cells = window.cells(pixel);
+      join_cells(window.cells(pixel), inputs, group_inputs, runs);
       T* y = f.out<T>() + pixel * outputs;
       for (int64_t output = 0; output < outputs; ++output) {
         const T* x = f.in<T>(0) + output / group_outputs * group_inputs;
         const T* weights = filter.data<T>() + output * taps * group_inputs;
         double sum = bias ? bias[output] : 0;
-        for (const Cell cell : cells) {
-          sum += dot(x + cell.pixel * inputs, weights + cell.tap * group_inputs, group_inputs);
-        }
+        for (const Run& run : runs) sum += dot(x + run.input, weights + run.weight, run.length);
         y[output] = static_cast<T>(sum);
       }
     }

@@ -40,7 +40,7 @@ inline constexpr auto kSigmoid = []<class T>(T x) { return 1 / (1 + std::exp(-x)
 
 // Sixteen running sums let the compiler use vectors, and lose fewer bits than one.
 template <class T>
-Wide<T> dot(const T* a, const T* b, int64_t count) {
+inline Wide<T> dot(const T* a, const T* b, int64_t count) {
   constexpr int64_t kLanes = 16;
   Wide<T> total = 0;
   int64_t i = 0;
