@@ -15,6 +15,7 @@ from oarlock._program import OperationInfo, Program, TensorInfo, load_program
 from oarlock._session import Placement, ProfileEvent, Session
 
 if TYPE_CHECKING:
+    from oarlock import compat, inference, static
     from oarlock._checkpoint import load, save
 
 __version__ = _core.version()
@@ -28,6 +29,8 @@ __all__ = [
     "Program",
     "Session",
     "TensorInfo",
+    "compat",
+    "inference",
     "load",
     "load_plugins",
     "load_program",
@@ -36,6 +39,7 @@ __all__ = [
     "plugins",
     "run_passes",
     "save",
+    "static",
 ]
 
 

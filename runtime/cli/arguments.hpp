@@ -36,6 +36,7 @@ struct Arguments {
   bool profile = false;
   std::string trace;
   double tolerance = 1e-3;
+  std::vector<std::string> program;  // With its arguments.
 };
 
 }  // namespace oarlock::cli

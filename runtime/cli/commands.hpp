@@ -11,6 +11,7 @@ int opt_command(const Arguments& arguments);
 int convert_command(const Arguments& arguments);
 int bench_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
+int exec_command(const Arguments& arguments);
 int plugins_command(const Arguments& arguments);
 
 Session open_session(const Arguments& arguments);

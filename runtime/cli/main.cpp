@@ -1,6 +1,7 @@
 // The `oarlock` command's grammar and exit statuses.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <iostream>
 
@@ -26,10 +27,12 @@ class Grammar {
     add_convert();
     add_bench();
     add_check();
+    add_exec();
     add_json(add_command("plugins", "List the plugins and what they offer", plugins_command));
   }
 
   int parse_and_run(int argc, char** argv) {
+    if (argc > 1 && argv[1] == std::string_view("exec")) argc = take_program(argc, argv);
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -42,6 +45,14 @@ class Grammar {
 
  private:
   using Command = int (*)(const Arguments&);
+
+  // Keeps what follows -- from CLI11, which would read [a,b] as two words. Gives the count left.
+  int take_program(int argc, char** argv) {
+    char** const end = argv + argc;
+    char** const dashes = std::find(argv, end, std::string_view("--"));
+    if (dashes != end) arguments_.program.assign(dashes + 1, end);
+    return static_cast<int>(dashes - argv);
+  }
 
   CLI::App& add_command(const char* name, const char* help, Command command) {
     return *app_.add_subcommand(name, help)->callback([this, command] { chosen_ = command; });
@@ -169,6 +180,13 @@ class Grammar {
                  });
     add_session(command);
     add_json(command);
+  }
+
+  void add_exec() {
+    CLI::App& command =
+        add_command("exec", "Run a program whose `import paddle` gives oarlock", exec_command);
+    command.footer("End with -- COMMAND [ARGUMENT...]");
+    add_session(command);
   }
 
   CLI::App app_{"Runs PaddlePaddle models without Paddle.", "oarlock"};

@@ -1,0 +1,55 @@
+"""What programs ask Paddle about devices before they make a predictor."""
+
+from dataclasses import dataclass
+
+from oarlock._error import Error
+from oarlock.inference import _defaults
+
+_chosen: str | None = None
+
+
+@dataclass(frozen=True)
+class CPUPlace:
+    def __repr__(self) -> str:
+        return "Place(cpu)"
+
+
+def get_device() -> str:
+    """What `set_device` chose, or else the default device, under Paddle's name for it."""
+    if _chosen:
+        return _chosen
+    backend, _, index = _defaults.current.device.partition(":")
+    if backend == "cpu":
+        return backend
+    return f"{'gpu' if backend in _defaults.GPU_BACKENDS else backend}:{index or 0}"
+
+
+def set_device(device: str) -> None:
+    """Fails if the device is absent. As on Paddle, predictors take theirs from their Config."""
+    global _chosen
+    if not isinstance(device, str):
+        raise Error(f'a device is a name such as "cpu"; got {device!r}')
+    kind, _, index = device.lower().partition(":")
+    _defaults.require_device(f"{_defaults.gpu_backend() if kind == 'gpu' else kind}:{index or 0}")
+    _chosen = kind if kind == "cpu" else f"{kind}:{index or 0}"
+
+
+def is_compiled_with_custom_device(device_type: str) -> bool:
+    return device_type in _defaults.backends()
+
+
+def is_compiled_with_cuda() -> bool:
+    """Paddle says this of its ROCm build too."""
+    return _defaults.gpu_backend() in _defaults.backends()
+
+
+def is_compiled_with_rocm() -> bool:
+    return _defaults.gpu_backend() == "hip"
+
+
+def is_compiled_with_xpu() -> bool:
+    return is_compiled_with_custom_device("xpu")
+
+
+def gpu_count() -> int:
+    return _defaults.device_count(_defaults.gpu_backend())
