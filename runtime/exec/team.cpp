@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "exec/contention.hpp"
 #include "exec/flush_denormals.hpp"
 #include "exec/workers.hpp"
 
@@ -16,15 +17,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
-constexpr int kSpinsBetweenYields = 512;
+constexpr int kSpinsBetweenChecks = 128;
 // Long enough to bridge the gap between two runs in a loop.
 constexpr auto kLinger = 1500us;
-// A yield this long means that another program ran on the CPU. When that keeps happening, workers
-// take from others what they gain for us, and hold up their own run whenever they are preempted.
-constexpr auto kContendedYield = 500us;
-constexpr int kStrikesToStandDown = 3;
-constexpr auto kStrikeWindow = 50ms;
-constexpr auto kStandDown = 250ms;
+constexpr auto kReportInterval = 4ms;
 constexpr size_t kCacheLine = 64;
 
 void relax() {
@@ -62,24 +58,10 @@ struct alignas(kCacheLine) Share {
 struct Team::Process {
   const uint32_t generation = fork_generation();
   std::atomic<size_t> busy_threads{0};  // Callers in a run, and workers.
-  std::atomic<Clock::time_point> stand_down_until{};
+  Contention contention;
   std::mutex mutex;
   // The latest is lent first, so that sessions which run in turn share its lingering workers.
   std::vector<std::shared_ptr<Crew>> idle_crews;
-  Clock::time_point first_strike;
-  int strikes = 0;
-
-  // Whether workers should stand down.
-  bool note_contention(Clock::time_point now) {
-    const std::lock_guard lock(mutex);
-    if (now - first_strike > kStrikeWindow) {
-      first_strike = now;
-      strikes = 0;
-    }
-    if (++strikes < kStrikesToStandDown) return false;
-    stand_down_until = now + kStandDown;
-    return true;
-  }
 };
 
 struct Team::Crew : std::enable_shared_from_this<Crew> {
@@ -88,8 +70,13 @@ struct Team::Crew : std::enable_shared_from_this<Crew> {
   // More threads than CPUs is the user's choice, and is followed.
   size_t thread_limit() const { return std::max(cpu_count, shares.size()); }
 
+  bool is_oversubscribed() const { return shares.size() > cpu_count; }
+
+  // A yield gives a whole time slice to any other program, so it is only for our own threads.
+  void wait_briefly() const { is_oversubscribed() ? std::this_thread::yield() : relax(); }
+
   void recruit() {
-    if (Clock::now() < process.stand_down_until.load(std::memory_order_relaxed)) return;
+    if (!is_oversubscribed() && process.contention.is_high()) return;
     for (size_t seat = 1; seat < shares.size() && process.busy_threads < thread_limit(); ++seat) {
       if (shares[seat].is_seated.exchange(true)) continue;
       ++seated;
@@ -107,27 +94,25 @@ struct Team::Crew : std::enable_shared_from_this<Crew> {
 
   void serve(size_t seat) {
     const FlushDenormals flush;
-    uint64_t seen = 0;
-    do {
-      seen = job_number.load(std::memory_order_acquire);
+    Contention::Stopwatch stopwatch;
+    for (bool stays = true; stays;) {
+      const uint64_t seen = job_number.load(std::memory_order_acquire);
       work(seat);
-    } while (wait_for_job_after(seen));
+      const Clock::time_point now = Clock::now();
+      stays = wait_for_job_after(seen, now + kLinger);
+      if (is_oversubscribed() || (stays && now - stopwatch.wall < kReportInterval)) continue;
+      process.contention.report(stopwatch);
+      stays = stays && !process.contention.is_high();
+    }
     leave(seat);
   }
 
-  bool wait_for_job_after(uint64_t seen) {
-    const Clock::time_point start = Clock::now();
+  bool wait_for_job_after(uint64_t seen, Clock::time_point deadline) const {
     while (process.busy_threads.load(std::memory_order_relaxed) <= thread_limit()) {
-      for (int spin = 0; spin < kSpinsBetweenYields; ++spin, relax()) {
+      for (int spin = 0; spin < kSpinsBetweenChecks; ++spin, wait_briefly()) {
         if (job_number.load(std::memory_order_relaxed) != seen) return true;
       }
-      const Clock::time_point before = Clock::now();
-      if (before - start > kLinger) break;
-      std::this_thread::yield();
-      const Clock::time_point after = Clock::now();
-      if (shares.size() <= cpu_count && after - before > kContendedYield &&
-          process.note_contention(after))
-        break;
+      if (Clock::now() > deadline) break;
     }
     return false;
   }
@@ -152,9 +137,7 @@ struct Team::Crew : std::enable_shared_from_this<Crew> {
     job_number.store(job_number.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     if (seated.load(std::memory_order_relaxed) + 1 < size) recruit();
     work(0);
-    for (size_t spin = 1; unfinished.load(std::memory_order_acquire) != 0; ++spin) {
-      spin % kSpinsBetweenYields == 0 ? std::this_thread::yield() : relax();
-    }
+    while (unfinished.load(std::memory_order_acquire) != 0) wait_briefly();
   }
 
   std::vector<Share> shares;

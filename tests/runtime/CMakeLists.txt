@@ -4,7 +4,8 @@ find_package(TBB REQUIRED)
 oarlock_add_test(runtime_test oarlock::oarlock TBB::tbb)
 target_include_directories(runtime_test PRIVATE ${runtime})
 target_sources(runtime_test PRIVATE
-  ${runtime}/exec/team.cpp ${runtime}/exec/thread_count.cpp ${runtime}/exec/workers.cpp)
+  ${runtime}/exec/contention.cpp ${runtime}/exec/team.cpp
+  ${runtime}/exec/thread_count.cpp ${runtime}/exec/workers.cpp)
 
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 oarlock_add_plugin(mock_device SOURCES plugins/mock_device.c DIRECTORY ${folder})
