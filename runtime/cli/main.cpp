@@ -60,11 +60,11 @@ class Grammar {
 
   // Each occurrence of the option goes to `take`.
   static void add_repeated(CLI::App& command, const char* name, const char* value, const char* help,
-                           std::function<void(std::string)> take) {
+                           const std::function<void(std::string)>& take) {
     command.add_option(name, CLI::callback_t(), help)
         ->type_name(value)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-        ->each(std::move(take));
+        ->each(take);
   }
 
   static void add_file(CLI::App& command, const char* name, std::string& path, const char* help) {
