@@ -133,6 +133,7 @@ def ask_about_paddle():
     seen["device"] = paddle.get_device(), paddle.device.cuda.device_count()
     seen["builds"] = paddle.is_compiled_with_cuda(), paddle.device.is_compiled_with_rocm()
     seen["absent device"] = fails(paddle.set_device, "gpu"), fails(paddle.set_device, "cpu")
+    seen["absent place"] = fails(paddle.set_device, "npu:0"), fails(paddle.CPUPlace)
     for data in [1.5], [1], np.float64([1.5]):
         seen[f"to_tensor({data!r})"] = paddle.to_tensor(data).numpy()
     seen["to_tensor with a dtype"] = paddle.to_tensor([1.5], dtype=paddle.int32).numpy()

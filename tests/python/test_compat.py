@@ -96,23 +96,33 @@ def test_paddle_reports_a_plugins_device():
         import paddle
         from oarlock.inference._defaults import device_count
         print(paddle.get_device(), paddle.is_compiled_with_custom_device("mock"))
-        paddle.set_device("mock")
-        print(paddle.device.get_device(), device_count("mock"))
+        print(paddle.set_device("mock"), paddle.device.get_device(), device_count("mock"))
         paddle.set_device("mock:2")
     """
     result = installed(code, "device='mock:1'", env={"OARLOCK_PLUGIN_PATH": MOCK_DEVICE}, status=1)
-    assert result.stdout == "mock:1 True\nmock:0 2\n"
+    assert result.stdout == "mock:1 True\nmock:0 mock:0 2\n"
     assert "there are two devices" in result.stderr
 
 
-def test_save_load_and_static_are_oarlocks():
-    code = """
-        import paddle
-        from paddle.static import load_inference_model
-        print(paddle.save is oarlock.save, paddle.load is oarlock.load)
-        print(load_inference_model is oarlock.static.load_inference_model)
+def test_a_script_can_save_load_and_use_static(tmp_path):
+    code = f"""
+        import numpy, paddle
+        from paddle.static.io import save_vars
+
+        paddle.save(dict(w=paddle.to_tensor([1.5])), "w.pdparams")
+        print(paddle.load("w.pdparams"), save_vars is oarlock.static.save_vars)
+
+        paddle.enable_static()
+        executor = paddle.static.Executor(paddle.CPUPlace())
+        prefix = {str(DIGITS_MODEL / "inference")!r}
+        program, [name], fetches = paddle.static.load_inference_model(prefix, executor)
+        image = numpy.ones((1, 1, 32, 64), "float32")
+        print(executor.run(program, feed={{name: image}}, fetch_list=fetches)[0].shape)
     """
-    assert installed(code).stdout == "True True\nTrue\n"
+    assert installed(code, cwd=tmp_path).stdout.splitlines() == [
+        "{'w': array([1.5], dtype=float32)} True",
+        "(1, 16, 11)",
+    ]
 
 
 @pytest.mark.parametrize(

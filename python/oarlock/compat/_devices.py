@@ -1,17 +1,16 @@
 """What programs ask Paddle about devices before they make a predictor."""
 
-from dataclasses import dataclass
-
 from oarlock._error import Error
 from oarlock.inference import _defaults
 
 _chosen: str | None = None
 
 
-@dataclass(frozen=True)
-class CPUPlace:
-    def __repr__(self) -> str:
-        return "Place(cpu)"
+def place(kind: str, index: int | str = 0) -> str:
+    """A place is the name of one of oarlock's devices. Fails if that is absent."""
+    device = f"{_defaults.gpu_backend() if kind == 'gpu' else kind}:{index}"
+    _defaults.require_device(device)
+    return device
 
 
 def get_device() -> str:
@@ -24,14 +23,15 @@ def get_device() -> str:
     return f"{'gpu' if backend in _defaults.GPU_BACKENDS else backend}:{index or 0}"
 
 
-def set_device(device: str) -> None:
-    """Fails if the device is absent. As on Paddle, predictors take theirs from their Config."""
+def set_device(device: str) -> str:
+    """Gives the device's place. As on Paddle, predictors take theirs from their Config."""
     global _chosen
     if not isinstance(device, str):
         raise Error(f'a device is a name such as "cpu"; got {device!r}')
     kind, _, index = device.lower().partition(":")
-    _defaults.require_device(f"{_defaults.gpu_backend() if kind == 'gpu' else kind}:{index or 0}")
+    chosen_place = place(kind, index or 0)
     _chosen = kind if kind == "cpu" else f"{kind}:{index or 0}"
+    return chosen_place
 
 
 def is_compiled_with_custom_device(device_type: str) -> bool:

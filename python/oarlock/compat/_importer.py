@@ -24,7 +24,7 @@ def _attribute(module: str, name: str) -> Any:
     if full_name in FORWARDED:
         return getattr(oarlock, name)
     if module in FORWARDED and not name.startswith("_"):
-        source = getattr(oarlock, module.removeprefix("paddle."))
+        source = importlib.import_module(module.replace("paddle", "oarlock", 1))
         if hasattr(source, name):
             return getattr(source, name)
     raise AttributeError(_not_offered(full_name))

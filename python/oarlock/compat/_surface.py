@@ -1,5 +1,7 @@
 """The modules of `paddle` that oarlock offers, and their members."""
 
+import functools
+
 from oarlock import inference
 from oarlock.compat import _devices
 from oarlock.inference._host_tensor import to_tensor
@@ -24,7 +26,9 @@ _DEVICE: dict[str, object] = {
 MODULES: dict[str, dict[str, object]] = {
     "paddle": {
         "__version__": inference.PADDLE_VERSION,
-        "CPUPlace": _devices.CPUPlace,
+        "CPUPlace": functools.partial(_devices.place, "cpu"),
+        "CUDAPlace": functools.partial(_devices.place, "gpu"),
+        "CustomPlace": _devices.place,
         "to_tensor": to_tensor,
         **{name: name for name in _DTYPES},
         **_DEVICE,
@@ -39,6 +43,7 @@ MODULES: dict[str, dict[str, object]] = {
     "paddle.device.cuda": {"device_count": _devices.gpu_count, "empty_cache": _ignored},
     "paddle.inference": {name: getattr(inference, name) for name in inference.__all__},
     "paddle.static": {},
+    "paddle.static.io": {},
     "paddle.version": {
         "full_version": inference.PADDLE_VERSION,
         "major": _MAJOR,
@@ -50,4 +55,4 @@ MODULES: dict[str, dict[str, object]] = {
 }
 
 # These are oarlock's of the same name, which it loads on their first use.
-FORWARDED = {"paddle.load", "paddle.save", "paddle.static"}
+FORWARDED = {"paddle.load", "paddle.save", "paddle.static", "paddle.static.io"}
