@@ -13,11 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import assets, latency, load, machine, sizes, tables
+from benchmarks.ocr import programs
 from benchmarks.process import ENGINES
 from benchmarks.publish import publish, write_atomically
 from benchmarks.workloads import WORKLOADS
 
-SUITES = ["latency", "load", "sizes"]
+SUITES = ["latency", "load", "sizes", "programs"]
 SELECTORS = ["suites", "workloads", "engines", "threads", "rounds"]
 
 
@@ -64,7 +65,7 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
     only_latency = avx2 or arguments.workloads or arguments.threads
     suites = arguments.suites or (["latency"] if only_latency else SUITES)
     results: tables.Results = {"machine": machine.describe(engines, avx2), "avx2": avx2}
-    results |= {"latency": [], "load": {}, "sizes": {}, "failures": []}
+    results |= {"latency": [], "load": {}, "sizes": {}, "programs": {}, "failures": []}
     start = time.monotonic()
 
     @contextmanager
@@ -92,6 +93,10 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
     if "sizes" in suites and "oarlock" in engines:
         with step("new, many and large inputs"):
             results["sizes"] = sizes.measure()
+    if "programs" in suites and {"oarlock", "paddle"} <= set(engines):
+        for program, title in programs.PROGRAMS.items():
+            with step(f"{title} reading a page"):
+                results["programs"][title] = programs.measure(program)
     return results
 
 

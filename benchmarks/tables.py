@@ -171,6 +171,16 @@ def sizes_section(results: Results) -> str:
     return table(["Measure", "oarlock"], rows)
 
 
+def programs_section(results: Results) -> str:
+    measures = {"page_ms": "a page, ms", "first_page_ms": "import to first page, ms"}
+    rows = [
+        [name, title, *compared(engines, operator.itemgetter(key))]
+        for name, engines in results["programs"].items()
+        for key, title in measures.items()
+    ]
+    return table(["Program", "Measure", "oarlock", "Paddle", "Lead"], rows, 2) if rows else ""
+
+
 def sections(results: Results) -> dict[str, str]:
     """By the names of their places in docs/performance.md."""
     failures = "".join(f"\nLeft out: {text.splitlines()[0]}\n" for text in results["failures"])
@@ -183,4 +193,5 @@ def sections(results: Results) -> dict[str, str]:
         "memory": memory_section(results),
         "load": load_section(results),
         "sizes": sizes_section(results),
+        "programs": programs_section(results),
     }

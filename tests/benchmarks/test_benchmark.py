@@ -38,6 +38,12 @@ RESULTS = {
     "latency": [{"workload": "lcnet_doc_ori", "threads": 2, "engines": ENGINES}],
     "load": {},
     "sizes": {},
+    "programs": {
+        "RapidOCR": {
+            "oarlock": {"page_ms": 200, "first_page_ms": 800},
+            "paddle": {"page_ms": 700, "first_page_ms": 2000},
+        }
+    },
     "failures": ["paddle gives a wrong result on ppocr_cls"],
 }
 
@@ -54,6 +60,7 @@ def test_publishing_rewrites_the_figures_and_keeps_the_rest(tmp_path):
     text = page.read_text()
     assert "| 2.00 | 5.00 | 4.50 | **2.25x** | 2.00 to 2.25 | 1.25x | 78% |" in text
     assert "| 10.0 | 50.0 | 40.0 | **4.00x** |" in text
+    assert "| RapidOCR | a page, ms | 200 | 700 | **3.50x** |" in text
     assert RESULTS["failures"][0] in text
     assert [line for line in text.splitlines() if line.startswith("#")] == headings
     assert "2.25x" in ElementTree.parse(tmp_path / "performance.svg").getroot().itertext()

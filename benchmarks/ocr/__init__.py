@@ -1,0 +1,1 @@
+"""RapidOCR and PaddleOCR, unmodified, reading a page on oarlock and on Paddle."""
