@@ -24,6 +24,12 @@ def test_examples_run(page, tmp_path):
         assert command(*shlex.split(line), cwd=tmp_path).stdout
 
 
+def test_the_examples_of_moving_from_paddle_run():
+    text = (ROOT / "docs/moving-from-paddle.md").read_text()
+    scripts = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    assert scripts and all(python(script, cwd=ROOT).stdout for script in scripts)
+
+
 def test_links_lead_to_files():
     links = [
         page.parent / target
