@@ -1,28 +1,27 @@
-// tensor.attention. Scores exist for one block of queries at a time and stay in cache.
+// tensor.attention, on operands and a result of any strides.
+#include "micro/attention.hpp"
+
 #include "general/loop_nest.hpp"
 #include "general/registration.hpp"
-#include "micro/copy.hpp"
-#include "micro/gemm.hpp"
+#include "micro/isa.hpp"
+#include "micro/matvec.hpp"
 #include "micro/normalize.hpp"
 
 namespace oarlock::cpu {
 namespace {
 
-constexpr int64_t kQueryBlock = 48;
-
 enum Role : size_t { kQuery, kKey, kValue, kMask, kResult, kRoles };
 
-struct Strides {
-  int64_t row, column;
-};
+constexpr StridedMatrix AttentionJob::* kMatrices[kRoles] = {
+    &AttentionJob::query, &AttentionJob::key, &AttentionJob::value, &AttentionJob::mask,
+    &AttentionJob::result};
 
 struct Plan {
   LoopNest<kRoles> heads;
-  Strides strides[kRoles];
-  int64_t queries, keys, depth, value_depth;
+  AttentionJob job;  // For a whole head, without the pointers.
+  bool one_by_one;   // A step of a decoder has too few queries to fill the lanes.
   int64_t block;
-  // Where each part of a thread's scratch starts, in floats. The packed keys come first.
-  int64_t values, scores, spare, thread_floats;
+  int64_t thread_floats;
 };
 
 class Attention : public sdk::Kernel {
@@ -34,7 +33,7 @@ class Attention : public sdk::Kernel {
   }
 
   void prepare(sdk::Preparation& preparation) const override {
-    const sdk::Tensor y = preparation.result();
+    const sdk::Tensor y = preparation.result(), key = preparation.operand(kKey);
     if (y.count() == 0) return;
     Plan& plan = preparation.plan<Plan>();
     const size_t rank = y.rank();
@@ -48,98 +47,73 @@ class Attention : public sdk::Kernel {
     };
     for (size_t axis = 0; axis + 2 < rank; ++axis)
       plan.heads.add(y.dims()[axis], strides_along(axis));
-    const auto rows = strides_along(rank - 2), columns = strides_along(rank - 1);
-    for (size_t role = 0; role < kRoles; ++role) plan.strides[role] = {rows[role], columns[role]};
-    plan.queries = y.dim(-2);
-    plan.keys = preparation.operand(kKey).dim(-2);
-    plan.depth = preparation.operand(kKey).dim(-1);
-    plan.value_depth = y.dim(-1);
-    plan.block = ceil_div(plan.queries, ceil_div(plan.queries, kQueryBlock));
 
-    plan.values = plan.depth * whole_lines(plan.keys);
-    plan.scores = plan.values + plan.keys * whole_lines(plan.value_depth);
-    plan.spare = plan.scores + plan.block * whole_lines(plan.keys);
-    plan.thread_floats =
-        plan.spare + whole_lines(plan.block * std::max({plan.keys, plan.depth, plan.value_depth}));
+    AttentionJob& job = plan.job;
+    job = {.queries = y.dim(-2),
+           .keys = key.dim(-2),
+           .depth = key.dim(-1),
+           .value_depth = y.dim(-1),
+           .scale = scale_};
+    const auto rows = strides_along(rank - 2), columns = strides_along(rank - 1);
+    plan.one_by_one = job.queries * 4 <= attention_.lanes;
+    for (size_t role = 0; role < kRoles; ++role) {
+      job.*kMatrices[role] = {nullptr, rows[role], columns[role]};
+      plan.one_by_one &= role == kMask || columns[role] == 1;
+    }
+
+    const int64_t blocks = ceil_div(job.queries, attention_.max_queries);
+    plan.block =
+        plan.one_by_one ? 1 : ceil_div(job.queries, blocks * attention_.lanes) * attention_.lanes;
+    plan.thread_floats = whole_lines(
+        plan.one_by_one ? job.keys : attention_.scratch_floats(job.depth, job.value_depth));
     preparation.set_scratch(preparation.thread_count() * plan.thread_floats * sizeof(float));
-    preparation.set_flops(2.0 * static_cast<double>(plan.heads.count() * plan.queries) *
-                          static_cast<double>(plan.keys * (plan.depth + plan.value_depth)));
+    preparation.set_flops(2.0 * static_cast<double>(plan.heads.count() * job.queries) *
+                          static_cast<double>(job.keys * (job.depth + job.value_depth)));
   }
 
   void run(const sdk::Call& call) const override {
     const Plan& plan = call.plan<Plan>();
-    const int64_t blocks = ceil_div(plan.queries, plan.block);
-    const int64_t cost = plan.block * plan.keys *
-                         (kExpCost + (plan.depth + plan.value_depth) / kMultiplyAddsPerCost);
+    const int64_t blocks = ceil_div(plan.job.queries, plan.block);
+    const int64_t cost =
+        (plan.block + kMultiplyAddsPerCost) * plan.job.keys *
+        (kExpCost + (plan.job.depth + plan.job.value_depth) / kMultiplyAddsPerCost);
     for_ranges(
         call, plan.heads.count() * blocks, cost, [&](int64_t begin, int64_t end, size_t thread) {
-          float* scratch = call.scratch<float>() + thread * plan.thread_floats;
-          for_runs(begin, end, blocks, [&](int64_t head, int64_t first, int64_t count) {
-            const auto offsets = plan.heads.offsets(head);
-            float* matrices[kRoles];
+          for (int64_t item = begin; item < end; ++item) {
+            const auto offsets = plan.heads.offsets(item / blocks);
+            const int64_t top = item % blocks * plan.block;
+            AttentionJob job = plan.job;
+            job.queries = std::min(plan.block, job.queries - top);
+            job.scratch = call.scratch<float>() + thread * plan.thread_floats;
             for (size_t role = 0; role < kRoles; ++role) {
               const sdk::Tensor tensor = role == kResult ? call.result() : call.operand(role);
-              matrices[role] = tensor ? tensor.data<float>() + offsets[role] : nullptr;
+              StridedMatrix& matrix = job.*kMatrices[role];
+              const int64_t row = role == kKey || role == kValue ? 0 : top;
+              if (tensor)
+                matrix.data = tensor.data<float>() + offsets[role] + row * matrix.row_stride;
             }
-            const Strides key = plan.strides[kKey], value = plan.strides[kValue];
-            gemm_.pack(matrices[kKey], key.column, key.row, plan.depth, plan.keys, scratch);
-            gemm_.pack(matrices[kValue], value.row, value.column, plan.keys, plan.value_depth,
-                       scratch + plan.values);
-            for (int64_t block = first; block < first + count; ++block) {
-              attend(plan, matrices, block * plan.block, scratch);
-            }
-          });
+            plan.one_by_one ? attend_to_one(job) : attention_.attend(job);
+          }
         });
   }
 
  private:
-  void attend(const Plan& plan, float* const* matrices, int64_t top, float* scratch) const {
-    const int64_t rows = std::min(plan.block, plan.queries - top);
-    float* spare = scratch + plan.spare;
-    float* scores = scratch + plan.scores;
-    const int64_t score_stride = whole_lines(plan.keys);
-    // This block's rows of a matrix, copied only if they are not contiguous.
-    const auto contiguous = [&](Role role, int64_t columns) -> std::pair<const float*, int64_t> {
-      const Strides strides = plan.strides[role];
-      if (!matrices[role]) return {};
-      const float* first = matrices[role] + top * strides.row;
-      if (strides.column == 1 || columns <= 1) return {first, strides.row};
-      copy_.copy(
-          {first, strides.row, strides.column, spare, columns, 1, rows, columns, sizeof(float)});
-      return {spare, columns};
-    };
-
-    const auto [queries, query_stride] = contiguous(kQuery, plan.depth);
-    gemm_.multiply({.a = queries,
-                    .a_stride = query_stride,
-                    .packed = scratch,
-                    .c = scores,
-                    .c_stride = score_stride,
-                    .rows = rows,
-                    .depth = plan.depth,
-                    .columns = plan.keys});
-    const auto [mask, mask_stride] = contiguous(kMask, plan.keys);
-    normalize_.weigh_scores({scores, score_stride, rows, plan.keys, scale_, mask, mask_stride});
-
-    const Strides strides = plan.strides[kResult];
-    const int64_t columns = plan.value_depth;
-    float* y = matrices[kResult] + top * strides.row;
-    const bool direct = strides.column == 1 || columns == 1;
-    gemm_.multiply({.a = scores,
-                    .a_stride = score_stride,
-                    .packed = scratch + plan.values,
-                    .c = direct ? y : spare,
-                    .c_stride = direct ? strides.row : columns,
-                    .rows = rows,
-                    .depth = plan.keys,
-                    .columns = columns});
-    if (!direct)
-      copy_.copy({spare, columns, 1, y, strides.row, strides.column, rows, columns, sizeof(float)});
+  void attend_to_one(const AttentionJob& job) const {
+    float* scores = job.scratch;
+    matvec_.dot_each_row({job.key.data, job.key.row_stride, job.keys, job.depth}, job.query.data,
+                         scores);
+    for (int64_t key = 0; key < job.keys; ++key) {
+      scores[key] = scores[key] * job.scale +
+                    (job.mask.data ? job.mask.data[key * job.mask.column_stride] : 0);
+    }
+    normalize_.softmax_each_row({scores, scores, 0, 1, job.keys, false});
+    matvec_.dot_each_column({job.value.data, job.value.row_stride, job.keys, job.value_depth},
+                            scores, job.result.data);
   }
 
-  const GemmKernels& gemm_ = kernels<GemmKernels>();
+  const AttentionKernels& attention_ = kernels<AttentionKernels>();
+  const MatvecKernels& matvec_ = kernels<MatvecKernels>();
   const NormalizeKernels& normalize_ = kernels<NormalizeKernels>();
-  const CopyKernels& copy_ = kernels<CopyKernels>();
   float scale_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "micro/copy.hpp"
 #include "micro/vector_loop.hpp"
 #include "micro/vector_math.hpp"
 
@@ -18,25 +19,16 @@ HWY_INLINE float max_of_terms(int64_t count, Term term) {
   return hn::GetLane(hn::MaxOfLanes(kFloats, fold_vectors(count, splat(-INFINITY), larger, term)));
 }
 
-// With kPadded, the rows of y may be read and written to the end of their last vector.
-template <bool kPadded>
 HWY_INLINE void finish_softmax(const float* x, float* y, int64_t stride, int64_t rows,
                                int64_t columns, const float* peaks) {
   float factors[kRowGroup];
-  const auto access = [](auto part) OARLOCK_INLINE {
-    if constexpr (kPadded) {
-      return WholeVector{};
-    } else {
-      return part;
-    }
-  };
   for (int64_t row = 0; row < rows; ++row) {
     const float* in = x + row * stride;
     float* out = y + row * stride;
     const Vec peak = splat(peaks[row]);
     factors[row] = 1 / hn::GetLane(sum_of_terms(columns, [&](int64_t i, auto part) OARLOCK_INLINE {
-                     const Vec power = exp_of_nonpositive(access(part).load(in + i) - peak);
-                     access(part).store(power, out + i);
+                     const Vec power = exp_of_nonpositive(part.load(in + i) - peak);
+                     part.store(power, out + i);
                      return power;
                    }));
   }
@@ -44,7 +36,7 @@ HWY_INLINE void finish_softmax(const float* x, float* y, int64_t stride, int64_t
     float* out = y + row * stride;
     const Vec factor = splat(factors[row]);
     for_each_vector(columns, [&](int64_t i, auto part) OARLOCK_INLINE {
-      access(part).store(access(part).load(out + i) * factor, out + i);
+      part.store(part.load(out + i) * factor, out + i);
     });
   }
 }
@@ -57,27 +49,6 @@ void finish_log_softmax(const float* x, float* y, int64_t columns, Vec peak) {
   for_each_vector(columns, [&](int64_t i, auto part) OARLOCK_INLINE {
     part.store(part.load(x + i) - peak - log_sum, y + i);
   });
-}
-
-void softmax_each_row(const SoftmaxJob& job) {
-  // Long rows go one by one, to stay in the first-level cache between stages.
-  const int64_t group = job.columns > 512 || job.log ? 1 : kRowGroup;
-  for (int64_t top = 0; top < job.rows; top += group) {
-    const int64_t rows = std::min(group, job.rows - top);
-    const float* x = job.x + top * job.stride;
-    float* y = job.y + top * job.stride;
-    float peaks[kRowGroup];
-    for (int64_t row = 0; row < rows; ++row) {
-      const float* in = x + row * job.stride;
-      peaks[row] =
-          max_of_terms(job.columns, [&](int64_t i, auto part) { return part.load(in + i); });
-    }
-    if (job.log) {
-      finish_log_softmax(x, y, job.columns, splat(peaks[0]));
-    } else {
-      finish_softmax<false>(x, y, job.stride, rows, job.columns, peaks);
-    }
-  }
 }
 
 void softmax_each_column(const SoftmaxJob& job) {
@@ -105,22 +76,42 @@ void softmax_each_column(const SoftmaxJob& job) {
   });
 }
 
-void weigh_scores(const ScoresJob& job) {
-  const Vec scale = splat(job.scale);
-  for (int64_t top = 0; top < job.rows; top += kRowGroup) {
-    const int64_t rows = std::min(kRowGroup, job.rows - top);
-    float* scores = job.scores + top * job.stride;
+// Short rows would leave most lanes idle, so they are turned into columns.
+constexpr int64_t kShortRow = kLanes * 5 / 4;
+
+void softmax_short_rows(const SoftmaxJob& job) {
+  constexpr int64_t kRows = 128;
+  alignas(64) float turned[kShortRow * kRows];
+  const auto copy = kernels_for<CopyKernels, kIsa>().copy;
+  for (int64_t top = 0; top < job.rows; top += kRows) {
+    const int64_t rows = std::min(kRows, job.rows - top);
+    copy({job.x + top * job.stride, 1, job.stride, turned, kRows, 1, job.columns, rows,
+          sizeof(float)});
+    softmax_each_column({turned, turned, kRows, job.columns, rows, job.log});
+    copy({turned, 1, kRows, job.y + top * job.stride, job.stride, 1, rows, job.columns,
+          sizeof(float)});
+  }
+}
+
+void softmax_each_row(const SoftmaxJob& job) {
+  if (job.columns <= kShortRow) return softmax_short_rows(job);
+  // Long rows go one by one, to stay in the first-level cache between stages.
+  const int64_t group = job.columns > 512 || job.log ? 1 : kRowGroup;
+  for (int64_t top = 0; top < job.rows; top += group) {
+    const int64_t rows = std::min(group, job.rows - top);
+    const float* x = job.x + top * job.stride;
+    float* y = job.y + top * job.stride;
     float peaks[kRowGroup];
     for (int64_t row = 0; row < rows; ++row) {
-      float* run = scores + row * job.stride;
-      const float* mask = job.mask ? job.mask + (top + row) * job.mask_stride : nullptr;
-      peaks[row] = max_of_terms(job.columns, [&](int64_t i, auto part) OARLOCK_INLINE {
-        const Vec score = hn::MulAdd(load(run + i), scale, mask ? part.load(mask + i) : zero());
-        store(score, run + i);
-        return score;
-      });
+      const float* in = x + row * job.stride;
+      peaks[row] =
+          max_of_terms(job.columns, [&](int64_t i, auto part) { return part.load(in + i); });
     }
-    finish_softmax<true>(scores, scores, job.stride, rows, job.columns, peaks);
+    if (job.log) {
+      finish_log_softmax(x, y, job.columns, splat(peaks[0]));
+    } else {
+      finish_softmax(x, y, job.stride, rows, job.columns, peaks);
+    }
   }
 }
 
@@ -179,8 +170,7 @@ void layer_norm(const LayerNormJob& job) {
 
 template <>
 const NormalizeKernels& kernels_for<NormalizeKernels, kIsa>() {
-  static constexpr NormalizeKernels kTable{softmax_each_row, softmax_each_column, weigh_scores,
-                                           layer_norm};
+  static constexpr NormalizeKernels kTable{softmax_each_row, softmax_each_column, layer_norm};
   return kTable;
 }
 

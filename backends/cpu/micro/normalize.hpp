@@ -14,17 +14,6 @@ struct SoftmaxJob {
   bool log;
 };
 
-// Turns rows of attention scores into softmax(scale * scores + mask), in place.
-struct ScoresJob {
-  float* scores;
-  int64_t stride;  // A multiple of 16. What lies between a row's end and the next is overwritten.
-  int64_t rows;
-  int64_t columns;
-  float scale;
-  const float* mask;  // May be null.
-  int64_t mask_stride;
-};
-
 struct LayerNormJob {
   const float* x;
   const float* addend;  // Added to x first. This, `scale` and `bias` may be null.
@@ -41,7 +30,6 @@ struct LayerNormJob {
 struct NormalizeKernels {
   void (*softmax_each_row)(const SoftmaxJob& job);
   void (*softmax_each_column)(const SoftmaxJob& job);
-  void (*weigh_scores)(const ScoresJob& job);
   void (*layer_norm)(const LayerNormJob& job);
 };
 

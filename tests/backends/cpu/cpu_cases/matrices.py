@@ -22,10 +22,12 @@ def matmuls(case):
     case.output(case.op("matmul", a, b, **flips))
 
 
-@family(40, tolerance=5e-6)
+@family(60, tolerance=5e-6)
 def attentions(case):
     heads = case.sizes(case.randint(0, 2), 1, 3)
     queries, keys = case.sizes(2, 60, 150) if case.large else (case.width(), case.width())
+    if case.index % 4 == 0:
+        queries = case.randint(1, 4)
     depth, value_depth = case.choices([1, 8, 15, 26, 32, 70], k=2)
     shared = case.broadcastable(heads) if case.chance(0.3) else heads
     q = case.input(case.array([*heads, queries, depth]))
@@ -33,6 +35,8 @@ def attentions(case):
     v = case.input(case.array([*shared, keys, value_depth], -1, 2))
     mask = case.array(case.broadcastable([*heads, queries, keys]))
     mask[mask < -1.5] = -np.inf
+    if mask.ndim and case.chance():
+        mask[..., : keys * 2 // 3] = case.choice([-np.inf, np.finfo(np.float32).min])
     y = case.op(
         "attention", q, k, v, case.input(mask) if case.chance() else None, scale=depth**-0.5
     )
