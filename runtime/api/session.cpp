@@ -59,6 +59,18 @@ void check_input(const TensorInfo& wanted, const Tensor& given) {
          "shape");
 }
 
+// The one place where a rank may depend on a run.
+ir::Variable without_unit_axes(ir::Variable output, const ir::Attribute* axes) {
+  if (!axes) return output;
+  const Ints dims = output.tensor().dims();
+  const Ints named(static_cast<const int64_t*>(axes->info.data), axes->info.count);
+  ir::Dims kept;
+  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
+    if (dims[axis] != 1 || std::ranges::count(named, axis) == 0) kept.push_back(dims[axis]);
+  }
+  return output.view(output.tensor().dtype(), kept);
+}
+
 }  // namespace
 
 struct Session::State {
@@ -71,6 +83,7 @@ struct Session::State {
     inputs = as_declared(admitted, inputs);
     outputs = as_declared(api::ports_of(session.program(), ir::builtin().output), outputs);
     session.program().body->walk([&](const ir::Operation& op) {
+      if (op.record == ir::builtin().output) squeezed_axes.push_back(op.attr("squeeze"));
       const auto placed = session.placements().find(&op);
       if (placed != session.placements().end()) placement.push_back(describe(op, &placed->second));
     });
@@ -94,6 +107,7 @@ struct Session::State {
   exec::Session session;
   std::vector<TensorInfo> admitted;
   std::vector<Placement> placement;
+  std::vector<const ir::Attribute*> squeezed_axes;  // Of each output; mostly null.
 };
 
 Session::Session(const std::filesystem::path& model, const SessionOptions& options)
@@ -150,6 +164,7 @@ NamedTensors Session::run(const std::vector<Tensor>& inputs, const RunOptions& o
       hooks.profile = [&](const exec::StepTiming& timing) { options.profile(describe(timing)); };
     NamedTensors outputs;
     for (ir::Variable& output : state_->session.run(variables, hooks)) {
+      output = without_unit_axes(std::move(output), state_->squeezed_axes[outputs.size()]);
       outputs.emplace_back(state_->outputs[outputs.size()].name, api::to_tensor(std::move(output)));
     }
     return outputs;

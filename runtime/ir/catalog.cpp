@@ -21,7 +21,8 @@ struct Catalog {
     builtin = {
         define("builtin.input", "; name: string, loose: bool = false",
                "An input of the program. If loose, its declared dimensions do not bind."),
-        define("builtin.output", "x; name: string -> none", "An output of the program."),
+        define("builtin.output", "x; name: string, squeeze?: ints -> none",
+               "An output of the program. The axes in `squeeze` go where a run gives them size 1."),
         define("builtin.constant", "", "A tensor that the program holds.", OAR_TRAIT_PURE),
         define("builtin.get_parameter", "; name: string", "The value of a parameter."),
         define("builtin.set_parameter", "x; name: string -> none",

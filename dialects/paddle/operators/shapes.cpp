@@ -26,7 +26,32 @@ Value squeeze_in_run(Value x, const Dims& axes, int64_t count) {
   return emit("reshape", {x, gather(shape, top_k(goes, rank_of(x) - count, 0, false)[1], 0)});
 }
 
-// The rank must be static. It is found at load, when an axis of unknown size goes if it is named.
+// Exports put a scale by 1 before each output.
+bool passes_through(Op op) {
+  if (!op.is("paddle.scale")) return op.is("paddle.assign");
+  // What comes after the operation being lowered is not a constant yet.
+  const Op full = op.operand(1).producer("paddle.full");
+  const std::optional<double> scale = full ? full.float_attr("value") : known_number(op.operand(1));
+  return scale == 1.0 && op.float_attr("bias") == 0;
+}
+
+// An output can drop the axes itself, so that its rank follows each run as it does in Paddle.
+void leave_to_outputs(Value squeezed, Value x, const Dims& axes) {
+  Values pending{squeezed};
+  while (!pending.empty()) {
+    const Value value = pending.back();
+    pending.pop_back();
+    for (const Op user : value.users()) {
+      if (passes_through(user) && user.operand(0) == value) pending.push_back(user.result());
+      if (!user.is("builtin.output") || user.attr("squeeze")) continue;
+      builder().set_operand(user, 0, x);
+      builder().set_attr(user, "squeeze", axes);
+    }
+  }
+}
+
+// Inside a program the rank is static. It is found at load, when an axis of unknown size goes if it
+// is named.
 Value squeeze_unit_axes(Op op) {
   const Value x = op.operand(0);
   if (rank_of(x) == 0) return x;
@@ -38,6 +63,7 @@ Value squeeze_unit_axes(Op op) {
   }
   const Type declared = declared_type(op);
   if (!declared) return squeeze(x, named.empty() ? units : possible);
+  if (units != possible) leave_to_outputs(op.result(), x, possible);
   const int64_t count = rank_of(x) - static_cast<int64_t>(declared.rank());
   if (count <= std::ssize(units)) return squeeze(x, units);
   return count >= std::ssize(possible) ? squeeze(x, possible) : squeeze_in_run(x, possible, count);
