@@ -156,6 +156,19 @@ if __name__ == "__main__":
     assert list(map(json.loads, result.stdout.splitlines())) == [[["reference"], 3]] * 5
 
 
+def test_threads_under_exec_can_import_paddle_at_once():
+    code = """if True:
+        from concurrent.futures import ThreadPoolExecutor
+
+        def client(_):
+            import paddle
+            return paddle.inference.Config
+
+        print(len(set(ThreadPoolExecutor(8).map(client, range(8)))))
+    """
+    assert command("exec", "--", sys.executable, "-c", code).stdout == "1\n"
+
+
 def test_exec_hides_an_installed_paddle_and_needs_no_installed_oarlock(tmp_path):
     (tmp_path / "mine.py").touch()
     code = "import mine, paddle; print(paddle.inference.Config.__module__)"

@@ -64,5 +64,7 @@ def test_pip_installs_the_package_and_the_command(tmp_path):
     assert "314159" in run_process(scripts / "python", DIGITS / "read.py", **outside).stdout
     arguments = ["run", DIGITS_MODEL, "--input", DIGITS_SAMPLE]
     assert "f32[1, 32, 11]" in run_process(scripts / "oarlock", *arguments, **outside).stdout
+    program = [scripts / "python", "-c", "import paddle.inference; print(paddle.__spec__.origin)"]
+    assert "oarlock" in run_process(scripts / "oarlock", "exec", "--", *program, **outside).stdout
     listing = run_process(scripts / "oarlock", "plugins", **outside).stdout
     assert str(tmp_path) in listing and str(ROOT) not in listing

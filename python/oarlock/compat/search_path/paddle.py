@@ -1,11 +1,13 @@
 """`oarlock exec` puts this folder on PYTHONPATH, so every Python below it finds this `paddle`."""
 
+import functools
 import importlib
 import importlib.util
 import json
 import os
 import sys
 from pathlib import Path
+from types import ModuleType
 
 
 def _import_oarlock() -> None:
@@ -22,7 +24,7 @@ def _import_oarlock() -> None:
         raise ImportError(message) from error
 
 
-def _hand_over() -> None:
+def _hand_over() -> ModuleType:
     if "oarlock" not in sys.modules:
         _import_oarlock()
     from oarlock import compat
@@ -30,7 +32,8 @@ def _hand_over() -> None:
     del sys.modules["paddle"]
     compat.install(**json.loads(os.environ.get("OARLOCK_EXEC_SETTINGS", "{}")))
     # An import gives whatever sys.modules holds once it ends.
-    importlib.import_module("paddle")
+    return importlib.import_module("paddle")
 
 
-_hand_over()
+# Threads that waited for this import are left holding this module.
+__getattr__ = functools.partial(getattr, _hand_over())
