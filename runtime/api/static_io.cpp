@@ -3,7 +3,6 @@
 #include "api/bridge.hpp"
 #include "ir/support.hpp"
 #include "oarlock/paddle/weights.h"
-#include "oarlock/sdk/ir.hpp"
 #include "plugin/formats.hpp"
 #include "plugin/loader.hpp"
 #include "plugin/registry.hpp"
@@ -28,14 +27,13 @@ std::string format_of(const Program& program) {
 }
 
 std::vector<std::string> optimizer_state_of(const Program& program) {
-  return api::translate_errors([&] {
-    std::vector<std::string> names;
-    const sdk::Attr listed =
-        sdk::Program(program.state().program.get()).attr(OAR_PADDLE_OPTIMIZER_STATE);
-    if (!listed) return names;
-    for (const sdk::Attr name : listed.as_array()) names.emplace_back(name.as_string());
-    return names;
-  });
+  const auto& attrs = program.state().program->attrs;
+  const auto listed = attrs.find(OAR_PADDLE_OPTIMIZER_STATE);
+  std::vector<std::string> names;
+  if (listed == attrs.end() || listed->second->info.kind != OAR_ATTR_ARRAY) return names;
+  for (const oar_attr* name : listed->second->items<const oar_attr*>())
+    names.emplace_back(name->string());
+  return names;
 }
 
 std::string serialize_graph(const Program& program, std::string_view suffix) {

@@ -1,4 +1,6 @@
 // The host's side of oar_base_api.
+#include <algorithm>
+
 #include "ir/log.hpp"
 #include "ir/variable.hpp"
 
@@ -15,9 +17,16 @@ namespace {
 // Stands in when there is no memory left even for an error.
 oar_error out_of_memory{OAR_ERROR_MEMORY, "out of memory", nullptr, nullptr};
 
+// Names from a file reach messages, which are C strings.
+std::string without_nul(oar_string text) {
+  std::string copy(from_abi(text));
+  std::ranges::replace(copy, '\0', '?');
+  return copy;
+}
+
 oar_error* error_new(int32_t code, oar_string message, void* payload, oar_release_fn release) {
   try {
-    return new oar_error{code, std::string(from_abi(message)), payload, release};
+    return new oar_error{code, without_nul(message), payload, release};
   } catch (const std::bad_alloc&) {
     if (release) release(payload);
     return &out_of_memory;
@@ -32,7 +41,7 @@ void error_free(oar_error* error) {
 
 oar_error* error_add_context(oar_error* error, oar_string context) {
   if (error == &out_of_memory) return error;
-  error_free(guard([&] { error->message = cat(from_abi(context), ": ", error->message); }));
+  error_free(guard([&] { error->message = cat(without_nul(context), ": ", error->message); }));
   return error;
 }
 

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <algorithm>
 
-#include <array>
 #include <functional>
 #include <set>
 
@@ -48,10 +47,11 @@ std::vector<const FormatRecord*> formats() {
   return all;
 }
 
-bool has_suffix(const FormatRecord& format, const fs::path& path) {
-  return std::ranges::any_of(format.suffixes, [&](const std::string& suffix) {
-    return cat('/', path.native()).ends_with(suffix);
-  });
+// A suffix that starts with a slash is a whole name, which is only ever read.
+bool has_suffix(const FormatRecord& format, const fs::path& path, bool whole_names = true) {
+  const std::string name = cat(whole_names ? "/" : "", path.native());
+  return std::ranges::any_of(format.suffixes,
+                             [&](const std::string& suffix) { return name.ends_with(suffix); });
 }
 
 int32_t score(const FormatRecord& format, std::string_view head) {
@@ -62,7 +62,8 @@ std::string list_suffixes(bool of_writers) {
   std::set<std::string> suffixes;
   for (const FormatRecord* format : formats()) {
     if (of_writers ? !format->def.write : !format->def.read) continue;
-    suffixes.insert(format->suffixes.begin(), format->suffixes.end());
+    std::ranges::copy_if(format->suffixes, std::inserter(suffixes, suffixes.end()),
+                         [](const std::string& suffix) { return !suffix.starts_with('/'); });
   }
   return cat("the loaded plugins ", of_writers ? "write " : "read ", comma_separated(suffixes),
              note_on_skipped_plugins());
@@ -171,16 +172,18 @@ std::unique_ptr<Program> read_files(const fs::path& path, const fs::path& weight
               {sizeof(oar_source), path.c_str(), {}, weights.empty() ? nullptr : weights.c_str()});
 }
 
-// Changes when a save replaces the model.
-std::array<int64_t, 3> graph_identity(const fs::path& path) {
+// Changes when a save replaces the model. Empty if the file moved just now.
+std::string graph_identity(const fs::path& path) {
+  const fs::path file = current_graph_file(path);
   struct stat status{};
-  ::stat(current_graph_file(path).c_str(), &status);
-  return {static_cast<int64_t>(status.st_ino), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+  if (::stat(file.c_str(), &status) != 0) return "";
+  return cat(file.native(), ' ', status.st_ino, ' ', status.st_mtim.tv_sec, ' ',
+             status.st_mtim.tv_nsec);
 }
 
 const FormatRecord& choose_writer(const fs::path& path) {
   for (const FormatRecord* format : formats()) {
-    if (format->def.write && has_suffix(*format, path)) return *format;
+    if (format->def.write && has_suffix(*format, path.filename(), false)) return *format;
   }
   unsupported("the name's ending gives no format; ", list_suffixes(true));
 }
@@ -207,7 +210,8 @@ std::unique_ptr<Program> read_program(const fs::path& model, const fs::path& wei
   const auto read_one_version = [&] {
     // A save in between would pair one version's graph with the other's weights.
     for (int attempt = 0; attempt < kMaxReadAttempts; ++attempt) {
-      const auto identity = graph_identity(path);
+      const std::string identity = graph_identity(path);
+      if (identity.empty()) continue;
       try {
         auto program = read_files(path, expand_home(weights));
         if (graph_identity(path) == identity) return program;
