@@ -67,7 +67,9 @@ def use_handles():
     seen["lod outlives a copy"] = x.lod()
     [tensor] = predictor.run([paddle.to_tensor(image[..., :64])])
     seen["run on a list"], seen["its shape"] = tensor.numpy(), list(tensor.shape)
-    x.share_external_data(paddle.to_tensor(image[..., :32]))
+    # Paddle does not keep what it shares alive.
+    shared = paddle.to_tensor(image[..., :32])
+    x.share_external_data(shared)
     predictor.run()
     seen["output of shared data"] = y.copy_to_cpu()
     clone = predictor.clone()
