@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -66,7 +67,10 @@ def tidy_is_clean(source: Path, command: str, inputs: list[Path]) -> bool:
 
 def clang_tidy(files: list[Path]) -> bool:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    # Without their quoting, the commands of a clone whose path has spaces are the same too.
+    commands = {
+        Path(entry["file"]).resolve(): " ".join(shlex.split(entry["command"])) for entry in entries
+    }
     inputs = files_read_by_source(BUILD)
     version = output_of(CLANG_TIDY, "--version").splitlines()[0]
     sources = [file for file in files if file in commands]
