@@ -75,7 +75,7 @@ std::vector<TensorInfo> api::ports_of(const ir::Program& program, const ir::OpRe
   std::vector<TensorInfo> ports;
   for (const ir::Operation* op = program.body->first; op; op = op->next) {
     if (op->record != kind) continue;
-    const ir::Type& type = *(op->results.empty() ? op->operands : op->results)[0]->type;
+    const ir::Type& type = *(op->results.empty() ? op->operands[0] : op->results[0])->type;
     ports.push_back({std::string(op->attr("name")->string()), type.dtype(), type.dims});
   }
   return ports;

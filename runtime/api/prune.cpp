@@ -15,7 +15,7 @@ ir::Value* find_value(const ir::Program& program, std::string_view name, const i
   for (const ir::Operation* op = program.body->first; op; op = op->next) {
     const bool is_port = op->record == ir::builtin().input || op->record == ir::builtin().output;
     if (is_port && op->attr("name")->string() == name) {
-      found = (op->results.empty() ? op->operands : op->results)[0];
+      found = (op->results.empty() ? op->operands[0] : op->results[0]);
       if (op->record == port) break;
     } else if (!is_port && !name.empty() && op->location() == name && !op->results.empty()) {
       const auto used = std::ranges::find_if(

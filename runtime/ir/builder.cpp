@@ -16,11 +16,9 @@ void complete_attrs(Operation& op) {
     require(attr.value, "the attribute '", name_of_attr(attr), "' has no value");
     if (!op.record) attr.name = to_abi(op.context->intern(name_of_attr(attr)));
   }
-  if (op.attrs.size() > 1) {
-    std::ranges::reverse(op.attrs);
-    std::ranges::stable_sort(op.attrs, {}, name_of_attr);
-    op.attrs.erase(std::ranges::unique(op.attrs, {}, name_of_attr).begin(), op.attrs.end());
-  }
+  std::ranges::reverse(op.attrs);
+  if (op.attrs.size() > 1) std::ranges::stable_sort(op.attrs, {}, name_of_attr);
+  op.attrs.erase(std::ranges::unique(op.attrs, {}, name_of_attr).begin(), op.attrs.end());
   if (op.record) {
     op.record->signature.complete_attrs(*op.context, op.attrs);
     std::ranges::sort(op.attrs, {}, name_of_attr);
@@ -121,7 +119,8 @@ void oar_builder::replace(Operation& op, std::span<Value* const> values) {
     return;
   }
   check_alive(op);
-  const std::vector<Value*> kept(values.begin(), values.end());  // They may be `op`'s own operands.
+  const ShortList<Value*, 4> kept(values.begin(),
+                                  values.end());  // They may be `op`'s own operands.
   for (Value* result : op.results) {
     if (result->uses.empty()) continue;
     if (result->index >= kept.size() || !kept[result->index]) {
@@ -139,7 +138,7 @@ void oar_builder::replace_uses(Value& value, Value& replacement) {
   check_alive(&replacement);
   if (&value == &replacement) return;
   // The replacement may be computed from the value itself.
-  for (const Use use : std::vector(value.uses)) {
+  for (const Use use : decltype(value.uses)(value.uses)) {
     if (use.user == replacement.producer) continue;
     use.user->set_operand(use.operand, &replacement);
     mark_stale(*use.user);
@@ -163,6 +162,7 @@ void oar_builder::discard(Operation& op) {
     for (Operation* inner = region->last; inner; inner = inner->previous) discard(*inner);
   }
   op.info.is_erased = 1;
+  ++edit_count;
   touch_producers(op);
   for (size_t i = 0; i < op.operands.size(); ++i) op.set_operand(i, nullptr);
   for (Value* result : op.results) result->constant = {};
@@ -249,6 +249,7 @@ void oar_builder::rewrite(Operation& op, oar_rewrite_fn function, void* data) {
 }
 
 void oar_builder::touch(Operation* op) {
+  ++edit_count;
   if (touched && op) touched->push_back(op);
 }
 

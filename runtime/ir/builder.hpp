@@ -70,6 +70,7 @@ struct oar_builder {
   oarlock::ir::InsertionPoint point;
   std::string_view location;  // Interned.
   int lowering_depth = 0;
+  size_t edit_count = 0;
   // While patterns are applied: collects the operations near each edit.
   std::vector<oar_op*>* touched = nullptr;
   // While an operation is lowered only to learn its types: `replace` keeps the values for it.

@@ -54,6 +54,7 @@ oar_tensor describe_operand(const Value* value) {
 // Lowers a copy of `op` in a block of its own, and keeps only what that tells of the results.
 void infer_by_lowering(Builder& builder, Operation& op) {
   Program& program = builder.program;
+  const Program::Mark mark = program.mark();
   Operation& holder = *program.new_op();
   program.new_block()->insert(&holder, nullptr);
   Block& scratch = *holder.regions.emplace_back(program.new_block());
@@ -65,18 +66,22 @@ void infer_by_lowering(Builder& builder, Operation& op) {
   trial.lowering_depth = next_lowering_depth(op);
 
   oar_error* error = op.record->def.lower(op.record->def.data, &trial, trial.trial);
+  std::vector<Value> found;
   for (const Value* value : trial.trial_results.value_or(std::vector<Value*>())) {
-    if (error) break;
-    Value* result = program.add_result(op, value ? value->type : unavailable_type(*op.context));
-    if (!value) continue;
-    result->known = value->known;
-    if (value->constant && value->constant.tensor().bytes() <= kPeekedBytes) {
-      result->constant = value->constant;
-    }
+    found.push_back(
+        value ? Value{.type = value->type, .known = value->known, .constant = value->constant}
+              : Value{.type = unavailable_type(*op.context)});
   }
   trial.erase(holder);
+  program.forget_since(mark);
   check(error);
   require(trial.trial_results.has_value(), "its result types must be given");
+  for (Value& value : found) {
+    Value* result = program.add_result(op, value.type);
+    result->known = std::move(value.known);
+    if (value.constant && value.constant.tensor().bytes() <= kPeekedBytes)
+      result->constant = value.constant;
+  }
   const Signature& signature = op.record->signature;
   while (op.results.size() + (signature.last_result_repeats ? 1 : 0) < signature.results.size()) {
     program.add_result(op, unavailable_type(*op.context));
@@ -86,10 +91,8 @@ void infer_by_lowering(Builder& builder, Operation& op) {
 }  // namespace
 
 std::vector<InferredResult> apply_shape_rule(const Operation& op) {
-  std::vector<oar_tensor> operands;
-  std::vector<oar_ints> known;
-  operands.reserve(op.operands.size());
-  known.reserve(op.operands.size() + 1);  // Null would mean a run.
+  ShortList<oar_tensor, 8> operands;
+  ShortList<oar_ints, 8> known;
   for (const Value* operand : op.operands) {
     operands.push_back(describe_operand(operand));
     known.push_back(operand ? to_abi(Ints(operand->known)) : oar_ints{});

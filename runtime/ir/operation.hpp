@@ -1,6 +1,7 @@
 // Operations, values and blocks in SSA form. Their program owns them all.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,10 @@ using Value = oar_value;
 using Block = oar_block;
 using Region = oar_block;
 struct OpRecord;
+
+// Most lists in an operation are short, and allocating each one slows a model's load.
+template <class T, size_t kUsualSize>
+using ShortList = boost::container::small_vector<T, kUsualSize>;
 
 struct Use {
   Operation* user;
@@ -31,7 +36,7 @@ struct oar_value {
   oar_op* producer = nullptr;
   oar_block* argument_of = nullptr;
   size_t index = 0;
-  std::vector<oarlock::ir::Use> uses;
+  oarlock::ir::ShortList<oarlock::ir::Use, 2> uses;
   std::vector<int64_t> known;
   oarlock::sdk::Variable constant;
 };
@@ -53,9 +58,10 @@ struct oar_op {
   oar_op_info info{sizeof info};
   const oarlock::ir::OpRecord* record = nullptr;  // Null if no plugin defines the operator.
   oar_context* context = nullptr;
-  std::vector<oar_value*> operands;
-  std::vector<size_t> use_positions;  // Where each operand's use list has this operation.
-  std::vector<oar_value*> results;
+  oarlock::ir::ShortList<oar_value*, 3> operands;
+  oarlock::ir::ShortList<uint32_t, 4>
+      use_positions;  // Where each operand's use list has this operation.
+  oarlock::ir::ShortList<oar_value*, 1> results;
   std::vector<oar_named_attr> attrs;
   std::vector<oar_block*> regions;
 

@@ -26,7 +26,9 @@ void run_pass(const PassRecord& pass, Builder& builder) {
   with_context([&] { return cat("pass ", pass.name); },
                [&] {
                  run_logged(pass.name, builder, [&] {
+                   const size_t edits_before = builder.edit_count;
                    check(pass.def.run(pass.def.data, &builder));
+                   if (builder.edit_count == edits_before) return;
                    verify(builder.program);
                    builder.refresh(*builder.program.body);
                  });

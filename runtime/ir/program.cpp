@@ -42,7 +42,7 @@ Operation* oar_program::clone(const Operation& op, ValueMap& values) {
     copied->known = result->known;
     if (op.record == builtin().constant) copied->constant = result->constant;
   }
-  std::vector<Value*> operands = op.operands;
+  std::vector<Value*> operands(op.operands.begin(), op.operands.end());
   for (Value*& operand : operands) {
     if (const auto found = values.find(operand); found != values.end()) operand = found->second;
   }
@@ -54,6 +54,15 @@ Operation* oar_program::new_op() {
   Operation& op = ops_.emplace_back();
   op.context = context.get();
   return &op;
+}
+
+void oar_program::forget_since(Mark mark) {
+  for (size_t i = mark.ops; i < ops_.size(); ++i) {
+    if (ops_[i].block && !ops_[i].info.is_erased) return;
+  }
+  ops_.resize(mark.ops);
+  values_.resize(mark.values);
+  blocks_.resize(mark.blocks);
 }
 
 Value* oar_program::add_result(Operation& op, const Type* type) {

@@ -38,7 +38,15 @@ struct oar_program {
   oar_block* new_block() { return &blocks_.emplace_back(); }
   oar_value* add_result(oar_op& op, const oar_type* type);
   oar_value* add_argument(oar_block& block, const oar_type* type);
-  size_t op_count() const { return ops_.size(); }
+
+  // `forget_since` frees what was made after `mark`, if all of it has been erased.
+  struct Mark {
+    size_t ops;
+    size_t values;
+    size_t blocks;
+  };
+  Mark mark() const { return {ops_.size(), values_.size(), blocks_.size()}; }
+  void forget_since(Mark mark);
 
   const std::vector<oarlock::ir::Parameter>& parameters() const { return parameters_; }
   const oarlock::ir::Parameter* parameter(std::string_view name) const;

@@ -145,6 +145,7 @@ void Signature::complete_attrs(Context& context, std::vector<oar_named_attr>& gi
       attr = {to_abi(std::string_view(spec->name)), coerce(context, attr.value, *spec)};
     }
   }
+  given.reserve(attrs.size());
   for (const AttrSpec& spec : attrs) {
     if (std::ranges::find(given, spec.name, name_of_attr) != given.end()) continue;
     require(spec.default_value || spec.is_optional, "the attribute '", spec.name, "' is missing");

@@ -1,5 +1,8 @@
 #include "ir/variable.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdlib>
 
 oar_variable::~oar_variable() {
@@ -11,6 +14,16 @@ namespace oarlock::ir {
 namespace {
 
 constexpr int64_t kMaxTensorBytes = int64_t{1} << 48;
+
+constexpr size_t kPrefaultBytes = 64 << 10;
+
+// A new tensor is about to be written, and one call for all its pages costs less than a fault for
+// each.
+void prefault(void* memory, size_t bytes) {
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, page, memory, bytes))
+    madvise(memory, bytes / page * page, MADV_POPULATE_WRITE);
+}
 
 void describe_tensor(oar_variable& variable, DType dtype, Ints shape, void* data,
                      oar_device device) {
@@ -63,6 +76,7 @@ Variable new_tensor(DType dtype, Ints shape) {
   if (!made.owner) {
     raise(OAR_ERROR_MEMORY, cat("out of memory for a tensor of type ", dtype, shape));
   }
+  if (bytes >= kPrefaultBytes) prefault(made.owner, bytes);
   made.release_owner = std::free;
   made.owns_memory = true;
   void* data = made.owner;
