@@ -8,29 +8,24 @@
 namespace oarlock::passes {
 namespace {
 
-class GroupSearch {
+// One walk over the program that changes each group that is worth it.
+class GroupSweep {
  public:
-  explicit GroupSearch(size_t op_count) : visits_left_(kVisitsPerOp * op_count) {}
-
-  void change_group_next_to(Builder& b, Op transpose) {
-    const Dims perm = perm_of(transpose);
-    if (!try_group(b, transpose, transpose.result(), inverse(perm), refused_after_)) {
-      try_group(b, transpose, transpose.operand(0), perm, refused_before_);
+  bool run(Builder& b) {
+    bool has_changed = false;
+    for (const Op op : nested_ops(b.program().body())) {
+      if (op.is_erased() || !op.is("tensor.transpose") || transpose_of(op.operand(0))) continue;
+      const Dims perm = perm_of(op);
+      has_changed |=
+          (!refused_after_.contains(op.abi()) && try_group(b, op, op.result(), inverse(perm))) ||
+          (!refused_before_.contains(op.abi()) && try_group(b, op, op.operand(0), perm));
     }
+    return has_changed;
   }
 
  private:
-  // Real networks need under three. The limit keeps the pass linear on any other.
-  static constexpr size_t kVisitsPerOp = 32;
-
-  using Transposes = std::unordered_set<const oar_op*>;
-
-  bool try_group(Builder& b, Op transpose, Value value, const Dims& perm,
-                 const Transposes& refused) {
-    if (visits_left_ == 0 || value.is_constant() || refused.contains(transpose.abi())) return false;
+  bool try_group(Builder& b, Op transpose, Value value, const Dims& perm) {
     LayoutGroup group(value, transpose.block(), perm);
-    if (group.size() == 0) return false;
-    visits_left_ -= std::min(visits_left_, group.size());
     if (group.is_worth_changing()) {
       group.change(b);
       return true;
@@ -40,10 +35,9 @@ class GroupSearch {
     return false;
   }
 
-  size_t visits_left_;
-  // These would only find a group again that was refused. A new transpose tries anew.
-  Transposes refused_after_;
-  Transposes refused_before_;
+  // These would only find a group again that was refused.
+  std::unordered_set<const oar_op*> refused_after_;
+  std::unordered_set<const oar_op*> refused_before_;
 };
 
 // Transposes of one value by one permutation must be one operation, for its cost to count once.
@@ -86,13 +80,16 @@ bool rewrite_locally(Builder& b, Op op) {
 
 }  // namespace
 
-void cancel_transposes(Builder& builder) {
-  // Most transposes meet their inverse on a straight path. Groups are smaller without those.
-  builder.apply_patterns(rewrite_locally);
-  GroupSearch search(nested_ops(builder.program().body()).size());
-  builder.apply_patterns([&](Builder& b, Op op) {
-    if (!rewrite_locally(b, op) && op.is("tensor.transpose")) search.change_group_next_to(b, op);
-  });
+void cancel_transposes(Builder& b) {
+  // Most networks need one round, and a run of channel shuffles one for each. The limit keeps the
+  // pass linear in the size of any program.
+  constexpr int kMostRounds = 32;
+  int round = 0;
+  // Groups are weighed only when every transpose that can cancel by itself has done so.
+  do {
+    b.apply_patterns(rewrite_locally);
+  } while (++round <= kMostRounds && GroupSweep().run(b));
+  log(OAR_LOG_DEBUG, "transposes settled in round ", round);
 }
 
 }  // namespace oarlock::passes

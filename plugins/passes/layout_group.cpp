@@ -114,12 +114,21 @@ bool LayoutGroup::is_used_by_member(Value value, Op user) const {
   return value.rank() == perm_.size() && std::ranges::find(operands, value) != operands.end();
 }
 
+bool LayoutGroup::is_used_only_inside(Value value) const {
+  return std::ranges::all_of(value.users(), [&](Op user) {
+    return is_used_by_member(value, user) || user.is("tensor.shape");
+  });
+}
+
 void LayoutGroup::weigh_input(Value input, Balance& balance) const {
-  const std::vector<Op> users = input.users();
-  const bool is_only_ours = std::ranges::all_of(
-      users, [&](Op user) { return is_used_by_member(input, user) || user.is("tensor.shape"); });
+  const bool is_only_ours = is_used_only_inside(input);
   if (input.rank() == perm_.size()) {
     if (const Op transpose = transpose_of(input)) {
+      // One between two members has another permutation afterwards, but stays.
+      if (operand_counts_.contains(transpose.operand(0).producer().abi())) {
+        balance.input_cost += is_only_ours ? 0 : guessed_size(input.dims());
+        return;
+      }
       balance.input_cost +=
           merged_cost(transpose, perm_) - (is_only_ours ? own_cost(transpose) : 0);
       balance.input_transposes += is_identity(take(perm_of(transpose), perm_)) ? 0 : 1;
@@ -133,9 +142,10 @@ void LayoutGroup::weigh_input(Value input, Balance& balance) const {
       }
     }
     const auto is_wanted = [&](Op user) {
-      return user.is("tensor.transpose") && perm_of(user) == perm_;
+      return user.is("tensor.transpose") && perm_of(user) == perm_ &&
+             !permuted_.contains(user.result().abi());
     };
-    if (std::ranges::any_of(users, is_wanted)) return;
+    if (std::ranges::any_of(input.users(), is_wanted)) return;
   }
   balance.input_cost += transpose_cost(with_rank(input.dims(), perm_.size()), perm_);
   balance.input_transposes += all_equal(input.dims(), 1) ? 0 : 1;
@@ -149,6 +159,7 @@ void LayoutGroup::weigh_result(Op member, Value result, Balance& balance) const 
   std::vector<Dims> applied;
   for (const Op user : result.users()) {
     if (is_used_by_member(result, user) || absorbs_transpose(user, back)) continue;
+    if (user.is("tensor.transpose") && is_used_only_inside(user.result())) continue;
     const std::optional<Dims> next = applied_perm(user);
     needs_old_order |= !next;
     if (!next || std::ranges::find(applied, *next) != applied.end()) continue;

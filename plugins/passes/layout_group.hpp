@@ -15,7 +15,6 @@ class LayoutGroup {
   // The group around `value` that could work on its operands transposed by `perm`.
   LayoutGroup(Value value, Block block, const Dims& perm);
 
-  size_t size() const { return members_.size(); }
   // Whether fewer elements would be transposed; or as many, but later, where more may cancel.
   bool is_worth_changing() const;
   void change(Builder& b);
@@ -32,6 +31,7 @@ class LayoutGroup {
   // The operands of a member that take part; none for any other operation.
   std::span<const Value> permuted_operands(Op op) const;
   bool is_used_by_member(Value value, Op user) const;
+  bool is_used_only_inside(Value value) const;
   void weigh_input(Value input, Balance& balance) const;
   void weigh_result(Op member, Value result, Balance& balance) const;
 

@@ -30,11 +30,41 @@ void replace_by_fewer(Builder& b, Op op, const std::vector<size_t>& kept, ValueL
   b.replace(op, results);
 }
 
+// An `if` that only picks between small values. A `select` spares the run two regions.
+bool is_plain_choice(Op op) {
+  constexpr int64_t kMostElements = 64;
+  for (const size_t index : {0, 1}) {
+    for (Op inner = op.region(index).first(); inner.next(); inner = inner.next()) {
+      if (!inner.is("builtin.constant")) return false;
+    }
+  }
+  return all_equal(op.operand(0).dims(), 1) && std::ranges::all_of(op.results(), [&](Value result) {
+           return result.type().is_tensor() && result.rank() >= op.operand(0).rank() &&
+                  !contains(result.dims(), kUnknownDim) &&
+                  element_count(result.dims()) <= kMostElements;
+         });
+}
+
+void replace_by_selects(Builder& b, Op op) {
+  move_contents(b, op.region(0));
+  move_contents(b, op.region(1));
+  Values results;
+  for (size_t i = 0; i < op.results().size(); ++i) {
+    results.push_back(b("tensor.select", {op.operand(0), op.region(0).last().operand(i),
+                                          op.region(1).last().operand(i)}));
+  }
+  b.replace(op, results);
+}
+
 bool simplify_if(Builder& b, Op op) {
   if (const std::optional<double> condition = scalar_of(op.operand(0))) {
     const Block taken = op.region(*condition != 0 ? 0 : 1);
     move_contents(b, taken);
     b.replace(op, operands_of(taken.last()));
+    return true;
+  }
+  if (is_plain_choice(op)) {
+    replace_by_selects(b, op);
     return true;
   }
   std::vector<size_t> kept;

@@ -1,6 +1,7 @@
 // Identities of the operations that move, pick or pool elements.
 #include <limits>
 
+#include "constant_folding.hpp"
 #include "passes.hpp"
 #include "reshapes.hpp"
 #include "transposes.hpp"
@@ -23,6 +24,15 @@ Value simplify_shape(Builder& b, Op op) {
   if (!transpose) return {};
   const Value shape = b("tensor.shape", {transpose.operand(0)});
   return b("tensor.gather", {shape, b.ints(perm_of(transpose))}, {{"axis", 0}});
+}
+
+// Picking from what was picked, as in the shape of a tensor that was transposed twice.
+Value simplify_gather(Builder& b, Op op) {
+  const Op inner = op.operand(0).producer("tensor.gather");
+  if (!inner || inner.operand(0).rank() != 1 || inner.operand(1).rank() != 1) return {};
+  if (!ints_of(inner.operand(1)) || !ints_of(op.operand(1))) return {};
+  const Value indices = folded(b, clone(b, op, {inner.operand(1), op.operand(1)}).result());
+  return clone(b, inner, {inner.operand(0), indices}).result();
 }
 
 Value simplify_matmul(Builder& b, Op op) {
@@ -234,14 +244,23 @@ struct Rule {
 };
 
 constexpr Rule kRules[] = {
-    {"tensor.transpose", simplify_transpose}, {"tensor.conv", simplify_conv},
-    {"tensor.reshape", simplify_reshape},     {"tensor.matmul", simplify_matmul},
-    {"tensor.shape", simplify_shape},         {"tensor.squeeze", simplify_squeeze},
-    {"tensor.unsqueeze", simplify_unsqueeze}, {"tensor.concat", simplify_concat},
-    {"tensor.slice", simplify_slice},         {"tensor.pad", simplify_pad},
-    {"tensor.tile", simplify_tile},           {"tensor.broadcast", simplify_broadcast},
-    {"tensor.reduce", simplify_reduce},       {"tensor.adaptive_pool", simplify_adaptive_pool},
-    {"tensor.pool", simplify_pool},           {"tensor.resize", simplify_resize},
+    {"tensor.transpose", simplify_transpose},
+    {"tensor.conv", simplify_conv},
+    {"tensor.reshape", simplify_reshape},
+    {"tensor.matmul", simplify_matmul},
+    {"tensor.shape", simplify_shape},
+    {"tensor.gather", simplify_gather},
+    {"tensor.squeeze", simplify_squeeze},
+    {"tensor.unsqueeze", simplify_unsqueeze},
+    {"tensor.concat", simplify_concat},
+    {"tensor.slice", simplify_slice},
+    {"tensor.pad", simplify_pad},
+    {"tensor.tile", simplify_tile},
+    {"tensor.broadcast", simplify_broadcast},
+    {"tensor.reduce", simplify_reduce},
+    {"tensor.adaptive_pool", simplify_adaptive_pool},
+    {"tensor.pool", simplify_pool},
+    {"tensor.resize", simplify_resize},
     {"tensor.list_get", simplify_list_get},
 };
 

@@ -55,19 +55,19 @@ def operators_of(program):
     )
 
 
-def run(program, inputs):
-    """Runs the program as it stands. An input that is a tuple is the shape of seeded floats."""
+def run(program, inputs, device="reference", passes="off"):
+    """An input that is a tuple is the shape of seeded floats."""
     rng = np.random.default_rng(1)
     arrays = [
         rng.normal(size=item).astype(np.float32) if isinstance(item, tuple) else item
         for item in inputs
     ]
-    session = oarlock.Session(program, "reference", threads=1, options={"passes": "off"})
+    session = oarlock.Session(program, device, threads=1, options={"passes": passes})
     return list(session.run(arrays).values())
 
 
-def assert_same_results(program, optimised, inputs):
-    for got, want in zip(run(optimised, inputs), run(program, inputs), strict=True):
+def assert_same_results(program, optimised, inputs, *settings):
+    for got, want in zip(run(optimised, inputs, *settings), run(program, inputs), strict=True):
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
         largest = np.abs(want[np.isfinite(want)].astype(float)).max(initial=1)
         np.testing.assert_allclose(got, want, rtol=0, atol=2e-5 * largest)

@@ -98,3 +98,19 @@ def test_a_value_that_a_loop_only_passes_on_is_not_carried():
 def test_a_loop_that_never_turns_goes():
     text = loop("%no = constant [false] : bool[]", "%next = exp(%state)", condition="%no")
     check(text, "", [(2, 4), (2, 4), YES])
+
+
+def test_a_choice_between_small_values_needs_no_regions():
+    template = """
+        %take = input : bool[]
+        %x = input : f32[{}]
+        %y = if(%take) region() {{
+          %fixed = constant [1.0, 2.0] : f32[2]
+          yield(%fixed)
+        }} region() {{
+          yield(%x)
+        }}
+        output(%y)
+        """
+    check(template.format("2"), "select", [YES, (2,)], [NO, (2,)])
+    check(template.format("?"), "if", [YES, (1,)], [NO, (1,)])

@@ -16,6 +16,7 @@ def test_passes_keep_the_results_of_random_graphs(batch):
         try:
             optimised = oarlock.optimize(program, "reference")
             assert_same_results(program, optimised, graph.inputs)
+            assert_same_results(program, program, graph.inputs, "cpu", "on")
         except (AssertionError, oarlock.Error) as error:
             pytest.fail(f"seed {seed}: {error}\n{program}")
         transposes_before += operators_of(program).count("transpose")

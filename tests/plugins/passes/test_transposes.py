@@ -121,7 +121,7 @@ def test_an_image_becomes_a_sequence_and_an_image_again_for_free():
             %shape = shape(%a)
             %c = reshape(%back, %shape)
             """),
-        "reshape matmul shape gather gather gather gather concat reshape",
+        "reshape matmul shape gather gather gather concat reshape",
         [IMAGE, IMAGE],
     )
 
@@ -215,3 +215,21 @@ def test_matmul_takes_transposes_as_flags():
         [(2, 3, 4)],
     )
     assert "transpose_a = true, transpose_b = true" in text
+
+
+def test_a_map_of_one_channel_with_two_uses_does_not_hold_back_a_concat():
+    check(
+        f"""
+        %x = input : f32[?,?,?,4]
+        %a = transpose(%x) {TO_FIRST}
+        {conv("coarse", "a", outputs=1)}
+        %map = sigmoid(%coarse)
+        %both = concat(%map, %a) {{axis = 1}}
+        {conv("fine", "both", inputs=5, outputs=1)}
+        %refined = sigmoid(%fine)
+        %y = add(%map, %refined)
+        output(%y)
+        """,
+        "conv sigmoid concat conv sigmoid add squeeze unsqueeze",
+        [IMAGE],
+    )
