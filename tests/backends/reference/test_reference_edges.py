@@ -116,3 +116,12 @@ def test_every_half_survives_a_round_trip():
     widened, back = run_on_reference(program, [x])
     np.testing.assert_array_equal(widened, x.astype("f4"))
     np.testing.assert_array_equal(back, x)
+
+
+@pytest.mark.parametrize("passes", ["off", "on"])
+def test_denormals_are_flushed_in_a_run_and_in_constant_folding(passes):
+    program = ProgramText()
+    tiny, small, large = (program.constant(np.array(x, "f4")) for x in (1e-30, 1e-10, 1e30))
+    program.output(*program.op("tensor.mul", [*program.op("tensor.mul", [tiny, small]), large]))
+    session = oarlock.Session(str(program).encode(), "reference", options={"passes": passes})
+    assert list(session.run([]).values()) == [0]
