@@ -30,6 +30,17 @@ HWY_INLINE Vec polynomial(Vec x, float constant, Floats... higher) {
   }
 }
 
+// The same in a chain half as long: pairs of terms are the coefficients of a polynomial in x^2.
+template <class... Floats>
+HWY_INLINE Vec paired_polynomial(Vec x, Vec square, float even, float odd, Floats... higher) {
+  const Vec pair = hn::MulAdd(x, splat(odd), splat(even));
+  if constexpr (sizeof...(higher) < 2) {
+    return sizeof...(higher) == 0 ? pair : hn::MulAdd(square, splat((0.0f + ... + higher)), pair);
+  } else {
+    return hn::MulAdd(paired_polynomial(x, square, higher...), square, pair);
+  }
+}
+
 // Results below the smallest normal float may be zero.
 HWY_INLINE Vec exp_of(Vec x) {
   x = clamp_of(x, splat(-104.0f), splat(89.0f));
@@ -104,9 +115,10 @@ HWY_INLINE Vec erf_of(Vec x) {
 // The logarithm of the normal distribution's tail, fitted on [0, 6] for the tail's absolute error,
 // falls ever faster beyond. Unlike 1 + erf, the tail does not cancel for negative x.
 HWY_INLINE Vec gelu_of(Vec x) {
-  const Vec tail = exp2_of_nonpositive(
-      polynomial(hn::Abs(x), -1.0f, -1.15110521f, -0.459208197f, -0.0524961788f, 0.0070634209f,
-                 -1.36937012e-4f, -1.86179957e-4f, 3.93776285e-5f, -2.83490736e-6f));
+  const Vec size = at_most(hn::Abs(x), splat(16.0f));
+  const Vec tail = exp2_of_nonpositive(paired_polynomial(
+      size, size * size, -1.0f, -1.15110521f, -0.459208197f, -0.0524961788f, 0.0070634209f,
+      -1.36937012e-4f, -1.86179957e-4f, 3.93776285e-5f, -2.83490736e-6f));
   return x * hn::IfThenElse(x < zero(), tail, splat(1.0f) - tail);
 }
 
