@@ -4,14 +4,13 @@
 
 #include "conv_ops/registration.hpp"
 #include "conv_ops/steps.hpp"
+#include "general/pixel_repeat.hpp"
 
 namespace oarlock::cpu::conv {
 namespace {
 
 using sdk::Op;
 using sdk::Value;
-
-constexpr int64_t kMaxRepeat = 64;
 
 bool is_gate(Value value, int64_t channels) {
   return value.rank() == 4 && value.dim(1) == 1 && value.dim(2) == 1 && value.dim(3) == channels;
@@ -24,24 +23,6 @@ std::optional<std::vector<double>> channel_constant(Value value, Value image) {
   const int64_t count = tensor.count();
   if (count != 1 && (count != image.dim(-1) || count != value.dim(-1))) return std::nullopt;
   return std::vector<double>(tensor.data<float>(), tensor.data<float>() + count);
-}
-
-// The factors of a resize that only repeats pixels. With other factors than powers of two, the
-// operator's float arithmetic need not give the same sources as a division.
-std::optional<sdk::Dims> repeat_of(Op resize) {
-  if (!resize || resize.operand(0).rank() != 4 || resize.operand(1) ||
-      resize.string_attr("kind") != "nearest" || resize.string_attr("rounding") != "floor" ||
-      resize.string_attr("coordinates") != "asymmetric") {
-    return std::nullopt;
-  }
-  sdk::Dims repeat;
-  for (const double scale : resize.floats_attr("scales")) {
-    int64_t factor = 1;
-    while (factor < scale && factor < kMaxRepeat) factor *= 2;
-    if (factor != scale) return std::nullopt;
-    repeat.push_back(factor);
-  }
-  return repeat;
 }
 
 class Fusion {
@@ -154,6 +135,8 @@ class Fusion {
 bool is_constant_layer(Op op) {
   const bool matmul = op.is("tensor.matmul");
   if (!matmul && !op.is("tensor.conv") && !op.is("tensor.conv_transpose")) return false;
+  // A single column would fill one lane of each tile. tensor.matmul takes dot products instead.
+  if (matmul && op.result().dim(-1) == 1) return false;
   return op.operand(0).dtype() == DType::kF32 && op.operand(0).rank() <= 4 &&
          op.operand(1).is_constant() && (!op.operand(2) || op.operand(2).is_constant()) &&
          (!matmul || op.operand(1).rank() == 2);

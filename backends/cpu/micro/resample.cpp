@@ -27,13 +27,13 @@ void blend_with(BlendJob job) {
     unroll<kTaps>([&](auto i) OARLOCK_INLINE { fixed[i] = job.taps[i]; });
     for_each_vector(job.channels, [&](int64_t channel, auto part) OARLOCK_INLINE {
       Vec sum = zero();
-      const auto add = [&](const Tap& tap) OARLOCK_INLINE {
+      const auto take = [&](const Tap& tap) OARLOCK_INLINE {
         sum = hn::MulAdd(part.load(job.x + tap.offset + channel), splat(tap.weight), sum);
       };
       if constexpr (kTaps) {
-        unroll<kTaps>([&](auto i) OARLOCK_INLINE { add(fixed[i]); });
+        unroll<kTaps>([&](auto i) OARLOCK_INLINE { take(fixed[i]); });
       } else {
-        for (int64_t i = 0; i < count; ++i) add(job.taps[i]);
+        for (int64_t i = 0; i < count; ++i) take(job.taps[i]);
       }
       part.store(sum, job.y + channel);
     });
@@ -44,6 +44,41 @@ void blend(const BlendJob& job) {
   if (job.taps_per_pixel == 2) return blend_with<2>(job);
   if (job.taps_per_pixel == 4) return blend_with<4>(job);
   blend_with<0>(job);
+}
+
+// Two vectors share each tap's offset, and their additions overlap.
+template <class Part>
+HWY_INLINE void add_two_vectors(const float* x, const Tap* taps, int64_t count, float* y,
+                                Part last) {
+  Vec low = zero(), high = zero();
+  for (int64_t i = 0; i < count; ++i) {
+    const float* from = x + taps[i].offset;
+    low += load(from);
+    high += last.load(from + kLanes);
+  }
+  store(low, y);
+  last.store(high, y + kLanes);
+}
+
+void add(const BlendJob& shared) {
+  BlendJob job = shared;
+  const int64_t count = job.taps_per_pixel;
+  for (int64_t pixel = 0; pixel < job.pixels; ++pixel, job.taps += count, job.y += job.y_stride) {
+    int64_t channel = 0;
+    for (; channel + 2 * kLanes <= job.channels; channel += 2 * kLanes) {
+      add_two_vectors(job.x + channel, job.taps, count, job.y + channel, WholeVector{});
+    }
+    const int64_t rest = job.channels - channel;
+    if (rest > kLanes) {
+      add_two_vectors(job.x + channel, job.taps, count, job.y + channel,
+                      PartialVector{rest - kLanes});
+    } else if (rest > 0) {
+      Vec sum = zero();
+      for (int64_t i = 0; i < count; ++i)
+        sum += load_first(job.x + job.taps[i].offset + channel, rest);
+      store_first(sum, job.y + channel, rest);
+    }
+  }
 }
 
 void pick(const BlendJob& shared) {
@@ -64,7 +99,7 @@ void pick(const BlendJob& shared) {
 
 template <>
 const ResampleKernels& kernels_for<ResampleKernels, kIsa>() {
-  static constexpr ResampleKernels kTable{blend, pick};
+  static constexpr ResampleKernels kTable{blend, add, pick};
   return kTable;
 }
 

@@ -23,7 +23,8 @@ struct BlendJob {
 
 struct ResampleKernels {
   void (*blend)(const BlendJob& job);
-  // Copies the one tap of each pixel, whatever its weight.
+  // These two ignore the weights. `pick` copies the one tap of each pixel.
+  void (*add)(const BlendJob& job);
   void (*pick)(const BlendJob& job);
 };
 

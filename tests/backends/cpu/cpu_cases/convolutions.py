@@ -84,9 +84,7 @@ def gate(case, x, dims):
 def residual(case, x, dims):
     if len(dims) == 4 and dims[1] % 2 == 0 and dims[2] % 2 == 0 and case.chance(0.7):
         small = case.input(case.array([dims[0], dims[1] // 2, dims[2] // 2, dims[3]]))
-        other = case.op(
-            "resize", small, kind="nearest", coordinates="asymmetric", scales=[2.0, 2.0]
-        )
+        other = enlarged(case, small, [2, 2])
     else:
         shape = dims if case.chance(0.8) else case.broadcastable(dims[:-1]) + dims[-1:]
         other = case.input(case.array(shape))
@@ -147,3 +145,55 @@ def linears(case):
         x = case.op("matmul", x, matrix, transpose_b=flipped)
         x = epilogue(case, case.op("add", x, case.constant(case.array(dims[-1:]))), dims)
     case.output(x, len(dims))
+
+
+def centred_conv(case, x, inputs, outputs, kernel):
+    filter = case.constant(weights(case, [outputs, *kernel, inputs], inputs * math.prod(kernel)))
+    bias = case.constant(case.array([outputs])) if case.chance() else None
+    pads = [size // 2 for size in kernel * 2]
+    return case.op("conv", x, filter, bias, strides=[1, 1], dilations=[1, 1], pads=pads)
+
+
+def enlarged(case, x, factors):
+    scales = [float(factor) for factor in factors]
+    return case.op("resize", x, kind="nearest", coordinates="asymmetric", scales=scales)
+
+
+def pyramid(case, dims, levels):
+    """Each level adds a narrow image, widened and perhaps gated, to the enlarged level above."""
+    narrow = case.choice([1, 3, 12])
+    if case.chance(0.8):
+        source = case.input(case.array([*dims[:3], narrow]))
+        x = centred_conv(case, source, narrow, dims[3], [1, 1])
+    else:
+        x = case.input(case.array(dims))
+    if case.chance():
+        x = gate(case, x, dims)
+    if levels == 1:
+        return x
+    factors = case.choice([[2, 2], [2, 2], [2, 1], [1, 2]])
+    sizes = [size // factor for size, factor in zip(dims[1:3], factors)]
+    above = enlarged(case, pyramid(case, [dims[0], *sizes, dims[3]], levels - 1), factors)
+    return case.op("add", *case.sample([x, above], 2))
+
+
+@family(40, tolerance=WINOGRAD_TOLERANCE)
+def pyramids(case):
+    """What cpu-factor-convolutions takes apart."""
+    batch, sizes = case.randint(1, 2), [4 * n for n in case.sizes(2, 1, 3 if case.large else 2)]
+    if case.large:
+        sizes[case.index // 5 % 2] = 180
+    parts, channels = [], 0
+    for _ in range(case.choice([1, 1, 2, 3])):
+        width = case.choice([24, 40, 64])
+        if case.chance():
+            parts.append(pyramid(case, [batch, *sizes, width], case.randint(1, 3)))
+        else:
+            factor = case.choice([1, 2, 4])
+            dims = [batch, sizes[0] // factor, sizes[1] // factor, width]
+            parts.append(enlarged(case, pyramid(case, dims, 1), [factor, factor]))
+        channels += width
+    x = case.op("concat", *parts, axis=3) if len(parts) > 1 else parts[0]
+    kernel = case.choice([[3, 3], [3, 3], [1, 1], [5, 3], [1, 7]])
+    dims = [batch, *sizes, case.choice(CHANNELS[:9])]
+    case.output(epilogue(case, centred_conv(case, x, channels, dims[3], kernel), dims), 4)
