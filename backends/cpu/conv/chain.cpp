@@ -8,7 +8,11 @@ class Task {
  public:
   Task(const Chain& chain, const ChainPlan& plan, const ChainPlan::Stage& stage,
        const ChainData& data, int64_t task, int64_t thread)
-      : chain_(chain), plan_(plan), first_(stage.first), count_(stage.last - stage.first) {
+      : chain_(chain),
+        plan_(plan),
+        looks_ahead_(stage.looks_ahead),
+        first_(stage.first),
+        count_(stage.last - stage.first) {
     const int64_t column_tile = task % stage.column_tiles;
     const int64_t row_tile = (task /= stage.column_tiles) % stage.row_tiles;
     const int64_t image = (task /= stage.row_tiles) % plan.batch;
@@ -29,7 +33,8 @@ class Task {
               .pad_left = step(i).pad_left,
               .epilogue = spec.epilogue,
               .packed = data.packed + chain.packed_offset(first_ + i),
-              .scratch = scratch};
+              .scratch = scratch,
+              .lookahead = &lookahead_};
       if (i + 1 < count_) {
         work.output = step(i).ring;
         work.output.data = scratch + step(i).offset;
@@ -43,9 +48,36 @@ class Task {
     connect_ends(data, image);
   }
 
-  void run() { produce(count_ - 1, pending_[count_ - 1]); }
+  void run() {
+    const int last = count_ - 1;
+    Work& work = works_[last];
+    const Span rows = work.rows;
+    const Span columns = work.columns;
+    if (rows.empty() || columns.empty()) return;
+    const Size chunk = step(last).chunk;
+    const auto chunk_at = [&](int64_t y, int64_t x) {
+      return Rectangle{Span{y, y + chunk.height}.within(rows),
+                       Span{x, x + chunk.width}.within(columns)};
+    };
+    for (Rectangle now = chunk_at(rows.begin, columns.begin); !now.rows.empty();) {
+      const Rectangle next = now.columns.end < columns.end
+                                 ? chunk_at(now.rows.begin, now.columns.end)
+                                 : chunk_at(now.rows.end, columns.begin);
+      look_ahead(now, next);
+      work.rows = now.rows;
+      work.columns = now.columns;
+      work.more_follows = count_ == 1 && !next.rows.empty();
+      compute(last);
+      now = next;
+    }
+  }
 
  private:
+  struct Rectangle {
+    Span rows;
+    Span columns;
+  };
+
   const Layer& layer(int i) const { return chain_[first_ + i]; }
   const ChainPlan::Step& step(int i) const { return plan_.steps[first_ + i]; }
 
@@ -76,29 +108,89 @@ class Task {
     }
   }
 
-  // Computes those of these rows that layer `i` has not computed yet.
+  void compute(int i) {
+    const Work& work = works_[i];
+    if (i > 0) produce(i - 1, layer(i).spec().rows.reach(work.rows, work.pad_top));
+    layer(i).compute(work);
+  }
+
+  // Computes those of these rows that are not in layer `i`'s ring yet.
   void produce(int i, Span wanted) {
-    Work& work = works_[i];
-    if (work.columns.empty()) return;
     const Span missing = wanted.within(pending_[i]);
-    if (missing.empty()) return;
+    if (missing.empty() || works_[i].columns.empty()) return;
     pending_[i].begin = missing.end;
-    const int64_t granule = layer(i).granule();
-    const int64_t at_once = step(i).rows_at_once;
-    const int64_t pieces = granule > 1 ? 0 : divide_up(missing.size(), at_once);
-    for (int64_t piece = 0, y = missing.begin; y < missing.end; ++piece, y = work.rows.end) {
-      work.rows = pieces > 0 ? missing.piece(piece, pieces) : Span{y, y + at_once}.within(missing);
-      if (i > 0) produce(i - 1, layer(i).spec().rows.reach(work.rows, work.pad_top));
-      layer(i).compute(work);
+    const int64_t pieces = divide_up(missing.size(), step(i).chunk.height);
+    for (int64_t piece = 0; piece < pieces; ++piece) {
+      works_[i].rows = missing.piece(piece, pieces);
+      compute(i);
     }
+  }
+
+  Rectangle input_of(int i, Rectangle output) const {
+    const LayerSpec& spec = layer(i).spec();
+    return {spec.rows.reach(output.rows, step(i).pad_top).within({0, step(i).input.height}),
+            spec.columns.reach(output.columns, step(i).pad_left).within({0, step(i).input.width})};
+  }
+
+  // Has the next chunk's input and output fetched during this one.
+  void look_ahead(Rectangle now, Rectangle next) {
+    lookahead_.clear();
+    if (next.rows.empty() || !looks_ahead_) return;
+    const Rectangle output = next;
+    double cycles = 0;
+    for (int i = count_ - 1; i >= 0; --i) {
+      const Span rows = count_ == 1 ? now.rows : Span{now.rows.end, next.rows.end};
+      const double share =
+          static_cast<double>(works_[i].channels.size()) / layer(i).spec().output_channels;
+      cycles += share * layer(i).cycles(rows.size(), now.columns.size());
+      now = input_of(i, now);
+      next = input_of(i, next);
+    }
+    if (now.columns.begin == next.columns.begin) {
+      next.rows.begin = std::max(next.rows.begin, now.rows.end);
+    }
+    const Work& last = works_[count_ - 1];
+    fetch(works_[0].input, next,
+          layer(0).is_channelwise() ? works_[0].channels : Span{0, layer(0).spec().input_channels});
+    if (last.epilogue.residual != Residual::kNone) {
+      const auto shrunk = [](Span span, int64_t by) {
+        return Span{span.begin / by, divide_up(span.end, by)};
+      };
+      fetch(last.residual.image,
+            {shrunk(output.rows, last.residual.row_repeat),
+             shrunk(output.columns, last.residual.column_repeat)},
+            last.channels);
+    }
+    fetch(last.output, output, last.channels);
+    lookahead_.start(0.9 * cycles);
+  }
+
+  void fetch(const Image& image, Rectangle area, Span channels) {
+    constexpr int64_t kFloat = sizeof(float);
+    const bool planar = image.channel_stride != 1;
+    const int64_t pixel = planar ? 1 : channels.size();
+    Lookahead::Box box{.first = image.pixel(area.rows.begin, area.columns.begin) + channels.begin,
+                       .bytes = kFloat * pixel,
+                       .runs = area.columns.size(),
+                       .run_stride = kFloat * image.pixel_stride,
+                       .rows = area.rows.size(),
+                       .row_stride = kFloat * image.row_stride};
+    if (image.pixel_stride >= 0 && image.pixel_stride <= pixel + kLineFloats) {
+      box.bytes += (box.runs - 1) * box.run_stride;
+      box.runs = planar ? channels.size() : 1;
+      box.run_stride = kFloat * image.channel_stride;
+    }
+    lookahead_.add(box);
   }
 
   const Chain& chain_;
   const ChainPlan& plan_;
+  bool looks_ahead_;
   int first_;
   int count_;
   Work works_[kMaxStageLayers];
   Span pending_[kMaxStageLayers];
+  Lookahead lookahead_;
 };
 
 }  // namespace

@@ -14,11 +14,6 @@ namespace oarlock::cpu::conv {
 
 inline constexpr int kMaxStageLayers = 8;
 
-struct Size {
-  int64_t height = 0;
-  int64_t width = 0;
-};
-
 // Offsets and sizes count floats.
 struct ChainPlan {
   struct Step {
@@ -26,7 +21,7 @@ struct ChainPlan {
     Size output;
     int64_t pad_top = 0;
     int64_t pad_left = 0;
-    int64_t rows_at_once = 0;
+    Size chunk;          // Computed at once.
     Image ring;          // Holds the output unless this layer ends its stage. It has no data.
     int64_t offset = 0;  // Of the ring in a thread's scratch, or of a stage's output in the whole.
   };
@@ -36,7 +31,8 @@ struct ChainPlan {
     int64_t row_tiles = 1;
     int64_t column_tiles = 1;
     int64_t channel_tiles = 1;
-    bool one_thread = false;  // Too small to be worth sharing.
+    bool one_thread = false;   // Too small to be worth sharing.
+    bool looks_ahead = false;  // Its input or output is too large to be near.
 
     int64_t tiles() const { return row_tiles * column_tiles * channel_tiles; }
   };

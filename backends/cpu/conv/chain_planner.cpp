@@ -66,7 +66,14 @@ class Planner {
     for (int last = chain_.size(); last > 0; last = best[last].stage.first) {
       plan_.stages.insert(plan_.stages.begin(), best[last].stage);
     }
-    for (const Stage& stage : plan_.stages) place_rings(stage);
+    for (Stage& stage : plan_.stages) {
+      place_rings(stage);
+      const int64_t inputs = chain_[stage.first].spec().input_channels;
+      const int64_t outputs = chain_[stage.last - 1].spec().output_channels;
+      stage.looks_ahead = floats(plan_.steps[stage.first].input, inputs) +
+                              floats(plan_.steps[stage.last - 1].output, outputs) >
+                          2.0 * l2_floats();
+    }
     place_stage_outputs();
     return std::move(plan_);
   }
@@ -152,9 +159,11 @@ class Planner {
     return finest;
   }
 
+  double floats(Size size, int64_t channels) const {
+    return static_cast<double>(plan_.batch) * size.height * size.width * channels;
+  }
   double moving_cost(Size size, int64_t channels) const {
-    const double floats = static_cast<double>(plan_.batch) * size.height * size.width * channels;
-    return floats <= 0.5 * l2_floats() * threads_ ? kNearFloat : kFarFloat;
+    return floats(size, channels) <= 0.5 * l2_floats() * threads_ ? kNearFloat : kFarFloat;
   }
 
   // Follows a middle tile, which has the most borders, from the last layer to the first.
@@ -222,9 +231,12 @@ class Planner {
       const LayerSpec& spec = chain_[i].spec();
       ChainPlan::Step& step = plan_.steps[i];
       const int64_t at_once = rows_at_once(columns, spec.output_channels, chain_[i].granule());
-      step.rows_at_once =
-          std::max<int64_t>(1, stage.last - stage.first == 1 ? rows : std::min(rows, at_once));
-      layer_scratch = std::max(layer_scratch, chain_[i].scratch_size(step.rows_at_once, columns));
+      step.chunk =
+          stage.last - stage.first == 1
+              ? chain_[i].chunk({std::max<int64_t>(rows, 1), std::max<int64_t>(columns, 1)})
+              : Size{std::clamp<int64_t>(rows, 1, at_once), columns};
+      layer_scratch =
+          std::max(layer_scratch, chain_[i].scratch_size(step.chunk.height, step.chunk.width));
       if (i == stage.first) break;
       rows = std::clamp<int64_t>(spec.rows.max_reach(rows), 0, step.input.height);
       columns = std::clamp<int64_t>(spec.columns.max_reach(columns), 0, step.input.width);
@@ -234,7 +246,7 @@ class Planner {
                                  .row_stride = spread_stride(columns * pitch),
                                  .pixel_stride = pitch,
                                  .ring_rows = std::max<int64_t>(
-                                     1, std::min(rows, spec.rows.max_reach(step.rows_at_once)))};
+                                     1, std::min(rows, spec.rows.max_reach(step.chunk.height)))};
     }
     int64_t offset = round_up(layer_scratch, kLineFloats);
     for (int i = stage.first; i + 1 < stage.last; ++i) {

@@ -65,7 +65,8 @@ class DepthwiseLayer : public Layer {
                          .column_stride = spec_.columns.stride,
                          .column_dilation = spec_.columns.dilation,
                          .weights = work.packed,
-                         .epilogue = second_pass ? Epilogue{} : work.epilogue};
+                         .epilogue = second_pass ? Epilogue{} : work.epilogue,
+                         .lookahead = work.lookahead};
     const int64_t blocks = divide_up(work.rows.size(), kBlockRows);
     for (int64_t index = 0; index < blocks; ++index) {
       const Span rows = work.rows.piece(index, blocks);

@@ -79,26 +79,32 @@ class DirectLayer : public Layer {
            (vectors * (0.5 * spec_.depth() + 2) + copying + 3);
   }
 
+  Size chunk(Size tile) const override {
+    const int64_t width = block_width(tile.width);
+    return {divide_up(tile.height, divide_up(tile.height, kBlockPixels / width)), width};
+  }
+
   int64_t part_count() const override { return spec_.groups > 1 ? 1 : cuts_.count(); }
   int64_t part_start(int64_t part) const override {
     return spec_.groups > 1 ? Layer::part_start(part) : cuts_.start(part);
   }
 
   void compute(const Work& work) const override {
-    const int64_t column_blocks = divide_up(work.columns.size(), block_width_);
-    // Widths in whole register tiles, where there is a choice.
-    const int64_t width =
-        std::min(work.columns.size(), round_up(divide_up(work.columns.size(), column_blocks), 8));
+    const int64_t width = block_width(work.columns.size());
     const int64_t row_blocks = divide_up(work.rows.size(), kBlockPixels / width);
     for (int64_t y = 0; y < row_blocks; ++y) {
       for (int64_t x = work.columns.begin; x < work.columns.end; x += width) {
         compute_block(work, work.rows.piece(y, row_blocks), Span{x, x + width}.within(work.columns),
-                      y + 1 < row_blocks || x + width < work.columns.end);
+                      work.more_follows || y + 1 < row_blocks || x + width < work.columns.end);
       }
     }
   }
 
  private:
+  // In whole register tiles, where there is a choice.
+  int64_t block_width(int64_t columns) const {
+    return std::min(columns, round_up(divide_up(columns, divide_up(columns, block_width_)), 8));
+  }
   int64_t taps_size() const {
     return round_up(2 * spec_.rows.kernel * spec_.columns.kernel, kLineFloats);
   }
@@ -120,7 +126,8 @@ class DirectLayer : public Layer {
                       .tap_depth = spec_.input_channels / spec_.groups,
                       .packed = work.packed + bias_size_,
                       .bias = work.packed,
-                      .columns = group_outputs_};
+                      .columns = group_outputs_,
+                      .lookahead = work.lookahead};
     if (in_place_) {
       list_inputs(work, rows, columns, inputs);
     } else {

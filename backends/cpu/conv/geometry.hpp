@@ -18,6 +18,11 @@ inline int64_t spread_stride(int64_t floats) {
   return (divide_up(floats, kLineFloats) | 1) * kLineFloats;
 }
 
+struct Size {
+  int64_t height = 0;
+  int64_t width = 0;
+};
+
 struct Span {
   int64_t begin = 0;
   int64_t end = 0;

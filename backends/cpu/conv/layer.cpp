@@ -28,6 +28,17 @@ void Work::list_outputs(Span some_rows, Span some_columns, float** outputs,
   }
 }
 
+Size Layer::chunk(Size tile) const {
+  constexpr int64_t kRows = 8;
+  constexpr int64_t kFloats = 16384;
+  const int64_t channels = std::max(spec_.input_channels, spec_.output_channels);
+  const int64_t widest = std::max<int64_t>(16, kFloats / kRows / channels);
+  const auto even = [](int64_t size, int64_t most, int64_t multiple) {
+    return round_up(divide_up(size, divide_up(size, most)), multiple);
+  };
+  return {even(tile.height, kRows, granule()), even(tile.width, widest, 8)};
+}
+
 std::unique_ptr<Layer> make_layer(const LayerSpec& spec) {
   for (const auto make :
        {make_subpixel_layer, make_transposed_layer, make_depthwise_layer, make_winograd_layer}) {

@@ -7,6 +7,7 @@
 
 #include "conv/geometry.hpp"
 #include "micro/epilogue.hpp"
+#include "micro/lookahead.hpp"
 
 namespace oarlock::cpu::conv {
 
@@ -64,6 +65,8 @@ struct Work {
   const float* input_gate = nullptr;
   const float* packed = nullptr;
   float* scratch = nullptr;
+  Lookahead* lookahead = nullptr;
+  bool more_follows = false;  // The same weights are used again next.
 
   // Lists the pixels of a rectangle, row by row. Residuals only if the epilogue has them.
   void list_outputs(Span some_rows, Span some_columns, float** outputs,
@@ -91,6 +94,8 @@ class Layer {
   virtual double cycles(int64_t rows, int64_t columns) const = 0;
   // The same for work that every cut of the channels repeats.
   virtual double shared_cycles(int64_t /*rows*/, int64_t /*columns*/) const { return 0; }
+  // The piece of a tile to compute at once, when this layer is alone in its stage.
+  virtual Size chunk(Size tile) const;
   // The pieces that the output channels can be cut into.
   virtual int64_t part_count() const { return 1; }
   virtual int64_t part_start(int64_t part) const { return part == 0 ? 0 : spec_.output_channels; }
@@ -98,7 +103,7 @@ class Layer {
   virtual bool is_channelwise() const { return false; }
   // Rectangles waste work unless their edges are multiples of this.
   virtual int64_t granule() const { return 1; }
-  // Reads past its window's reach, so it needs its whole input in place.
+  // Takes only its own chunks and reads past its window's reach, so it shares no stage.
   virtual bool runs_alone() const { return false; }
 
  protected:

@@ -63,7 +63,8 @@ class SubpixelLayer : public Layer {
                         .c_stride = width(),
                         .rows = block.size(),
                         .depth = spec_.input_channels,
-                        .columns = width()});
+                        .columns = width(),
+                        .lookahead = work.lookahead});
         epilogue_.finish(work.epilogue, &work.scratch, nullptr, 1, 0, block.size() * width());
         spread(work, y, block);
       }

@@ -73,14 +73,12 @@ class WinogradLayer : public Layer {
   }
 
   int64_t scratch_size(int64_t rows, int64_t columns) const override {
-    const int64_t down = divide_up(rows, transforms_.outputs) + 1;
-    const int64_t across = divide_up(columns, transforms_.outputs) + 1;
-    const int64_t border = pieces_ - 1;
-    const int64_t inputs =
-        std::min((down + border) * (across + border), (block_tiles_ + border) * pieces_);
+    const int64_t down = divide_up(rows, transforms_.outputs);
+    const int64_t across = divide_up(columns, transforms_.outputs);
+    const int64_t inputs = (down + pieces_ - 1) * (across + pieces_ - 1);
     return input_pitch_ + output_pitch_ +
            positions_ * (spread_stride(inputs * input_pitch_) +
-                         spread_stride(std::min(down * across, block_tiles_) * output_pitch_));
+                         spread_stride(down * across * output_pitch_));
   }
 
   double cycles(int64_t rows, int64_t columns) const override {
@@ -100,27 +98,24 @@ class WinogradLayer : public Layer {
   int64_t granule() const override { return transforms_.outputs; }
   bool runs_alone() const override { return true; }
 
+  // The shape of block that a tile needs the fewest of, and of those the squarest.
+  Size chunk(Size tile) const override {
+    const int64_t side = transforms_.outputs;
+    const int64_t rows = divide_up(tile.height, side);
+    const int64_t columns = divide_up(tile.width, side);
+    Size blocks{rows, columns};
+    for (int64_t height = 1; height * height <= 2 * block_tiles_; ++height) {
+      const Size other{divide_up(rows, height), divide_up(columns, block_tiles_ / height)};
+      if (other.height * other.width <= blocks.height * blocks.width) blocks = other;
+    }
+    return {side * divide_up(rows, blocks.height), side * divide_up(columns, blocks.width)};
+  }
+
   void compute(const Work& work) const override {
     std::fill_n(work.scratch, input_pitch_, 0.0f);
     const int64_t side = transforms_.outputs;
-    const Span rows{work.rows.begin / side, divide_up(work.rows.end, side)};
-    const Span columns{work.columns.begin / side, divide_up(work.columns.end, side)};
-    // The shape of block that needs the fewest, and of those the squarest.
-    int64_t row_blocks = 0;
-    int64_t column_blocks = 0;
-    for (int64_t height = 1; height * height <= 2 * block_tiles_; ++height) {
-      const int64_t down = divide_up(rows.size(), height);
-      const int64_t across = divide_up(columns.size(), block_tiles_ / height);
-      if (height == 1 || down * across <= row_blocks * column_blocks) {
-        row_blocks = down;
-        column_blocks = across;
-      }
-    }
-    for (int64_t y = 0; y < row_blocks; ++y) {
-      for (int64_t x = 0; x < column_blocks; ++x) {
-        compute_block(work, rows.piece(y, row_blocks), columns.piece(x, column_blocks));
-      }
-    }
+    compute_block(work, {work.rows.begin / side, divide_up(work.rows.end, side)},
+                  {work.columns.begin / side, divide_up(work.columns.end, side)});
   }
 
  private:
@@ -177,6 +172,7 @@ class WinogradLayer : public Layer {
             pixel += image.pixel_stride;
           }
         }
+        work.lookahead->spend(4 * positions_ * spec_.input_channels / gemm_.lanes);
         transforms_.input(pixels, spec_.input_channels, inputs.data, inputs.stride);
         inputs.data += input_pitch_;
       }
@@ -207,7 +203,8 @@ class WinogradLayer : public Layer {
                       .tap_depth = spec_.input_channels,
                       .packed = matrices,
                       .columns = spec_.output_channels,
-                      .panels = cuts_.panels_of(work.channels)};
+                      .panels = cuts_.panels_of(work.channels),
+                      .lookahead = work.lookahead};
     for (int64_t position = 0; position < positions_; ++position) {
       const float* const next = position + 1 < positions_ ? gemm.packed + matrix_size_ : matrices;
       gemm.upcoming = next + work.channels.begin * depth();

@@ -28,6 +28,7 @@ HWY_INLINE void walk(const DepthwiseBlock& block, const Strip& strip, AddRow add
   const int64_t row_taps = block.kernel_width * kLanes;
   const int64_t output_pitch = block.output_stride;
   for (int64_t channel = strip.first_channel; channel < strip.last_channel; channel += kLanes) {
+    block.lookahead->spend(block.rows * kPixels * (height * block.kernel_width / 2 + 3));
     const int64_t lanes = std::min<int64_t>(kLanes, strip.last_channel - channel);
     const float* const weights = block.weights + channel * (1 + height * block.kernel_width);
     const int64_t input_offset = strip.column * block.column_stride * block.input_stride + channel;

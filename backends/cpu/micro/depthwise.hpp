@@ -5,6 +5,7 @@
 
 #include "micro/epilogue.hpp"
 #include "micro/isa.hpp"
+#include "micro/lookahead.hpp"
 
 namespace oarlock::cpu {
 
@@ -29,6 +30,7 @@ struct DepthwiseBlock {
   // For each vector of channels: the bias, then every tap.
   const float* weights;
   Epilogue epilogue;  // Must fit in registers and have no residual.
+  Lookahead* lookahead;
 };
 
 struct DepthwiseKernels {

@@ -128,7 +128,8 @@ void multiply(const Gemm& gemm) {
                        .bias = gemm.bias,
                        .columns = gemm.columns,
                        .accumulate = gemm.accumulate,
-                       .panels = gemm.panels});
+                       .panels = gemm.panels,
+                       .lookahead = gemm.lookahead});
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "micro/epilogue.hpp"
 #include "micro/isa.hpp"
+#include "micro/lookahead.hpp"
 
 namespace oarlock::cpu {
 
@@ -30,6 +31,7 @@ struct Gemm {
   int64_t columns;
   bool accumulate = false;  // Starts from C instead of the bias.
   PanelRange panels;
+  Lookahead* lookahead = nullptr;
 };
 
 // A product whose rows may lie anywhere. A row of A is `tap_count` runs of `tap_depth` floats, at
@@ -53,6 +55,7 @@ struct IndirectGemm {
   Epilogue epilogue;
   // The weights that the caller will use next, fetched while the last panel is worked on.
   const float* upcoming = nullptr;
+  Lookahead* lookahead = nullptr;
 };
 
 struct GemmKernels {

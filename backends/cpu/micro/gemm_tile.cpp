@@ -75,6 +75,7 @@ void gemm_tiles(PanelPass& pass, int64_t first, int64_t count) {
   constexpr int kSums = kRows * kVectors;
   const IndirectGemm& gemm = *pass.gemm;
   for (int64_t row = first; count > 0; --count, row += kRows) {
+    if (gemm.lookahead) gemm.lookahead->spend((pass.tap_count * pass.tap_depth + 4) * kSums / 2);
     Vec sums[kSums];
     if (pass.bias) {
       unroll<kSums>([&](auto i)
