@@ -62,9 +62,10 @@ void list_get(const Frame& f) {
 
 void list_set(const Frame& f) {
   const Variable list = f.call().keep_operand(0);
+  const size_t index = list_index(f, list.elements().size(), 1);
+  if (index == list.elements().size())
+    return f.call().set_result(0, list.appended(f.call().keep_operand(2)));
   Variables elements(list.elements().begin(), list.elements().end());
-  const size_t index = list_index(f, elements.size(), 1);
-  elements.resize(std::max(elements.size(), index + 1));
   elements[index] = f.call().keep_operand(2);
   f.call().set_result(0, Variable::list(elements));
 }

@@ -35,7 +35,7 @@ class RoutineBuilder {
         add_step(*op, shared_.placements.at(op));
       }
     }
-    cut_into_segments(routine_, shared_.segment_count);
+    cut_into_segments(routine_, block_.parent != nullptr, shared_.segment_count);
     return std::move(routine_);
   }
 

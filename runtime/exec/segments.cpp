@@ -17,12 +17,36 @@ bool needs_data_from(const Segment& segment, const Step& step, const Routine& ro
   });
 }
 
-void cut(Routine& routine, size_t& segment_count) {
+struct StepRange {
+  int32_t first = kNone;
+  int32_t end = kNone;
+};
+
+// The steps whose plan depends on the elements of a region's arguments, such as a loop's counter.
+// Each turn plans them anew, so the steps around them are better in other segments.
+StepRange steps_planned_for_each_call(const Routine& region) {
+  std::vector<bool> varies(region.slots.size());
+  for (size_t i = 0; i < region.argument_count; ++i) varies[region.given[i]] = true;
+  const auto is_varying = [&](const Operand& operand) {
+    return operand.access == Access::kWhilePlanning && varies[operand.slot];
+  };
+  StepRange range;
+  for (int32_t index = 0; index < std::ssize(region.steps); ++index) {
+    const Step& step = region.steps[index];
+    if (std::ranges::none_of(step.operands, is_varying)) continue;
+    range = {range.first == kNone ? index : range.first, index + 1};
+    if (step.is_shape_arithmetic())
+      std::fill_n(varies.begin() + step.first_result, step.result_count, true);
+  }
+  return range;
+}
+
+void cut(Routine& routine, StepRange apart, size_t& segment_count) {
   for (int32_t index = 0; index < std::ssize(routine.steps); ++index) {
     const Step& step = routine.steps[index];
     const bool stands_alone = step.is_dynamic || !step.regions.empty();
     const Segment* open = routine.segments.empty() ? nullptr : &routine.segments.back();
-    if (!open || open->stands_alone || stands_alone ||
+    if (!open || open->stands_alone || stands_alone || index == apart.first || index == apart.end ||
         index - open->first_step == kMaxSegmentSteps || needs_data_from(*open, step, routine)) {
       routine.segments.push_back(
           {segment_count++, index, index, step.first_result, 0, stands_alone});
@@ -74,8 +98,8 @@ void note_uses(Routine& routine, int32_t segment_index) {
 
 }  // namespace
 
-void cut_into_segments(Routine& routine, size_t& segment_count) {
-  cut(routine, segment_count);
+void cut_into_segments(Routine& routine, bool is_region, size_t& segment_count) {
+  cut(routine, is_region ? steps_planned_for_each_call(routine) : StepRange(), segment_count);
   for (int32_t index = 0; index < std::ssize(routine.segments); ++index) note_uses(routine, index);
   for (const int32_t result : routine.results) {
     routine.slots[result].is_exported = true;

@@ -6,6 +6,6 @@
 namespace oarlock::exec {
 
 // Takes ids from `segment_count`.
-void cut_into_segments(Routine& routine, size_t& segment_count);
+void cut_into_segments(Routine& routine, bool is_region, size_t& segment_count);
 
 }  // namespace oarlock::exec

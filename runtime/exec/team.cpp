@@ -152,13 +152,9 @@ struct Team::Crew : std::enable_shared_from_this<Crew> {
   alignas(kCacheLine) std::atomic<size_t> unfinished{0};
 };
 
-// A forked child starts afresh: what it inherits counts threads that it does not have.
 Team::Process& Team::process() {
   static std::atomic<Process*> current{nullptr};
-  Process* seen = current.load();
-  if (seen && seen->generation == fork_generation()) return *seen;
-  auto fresh = std::make_unique<Process>();
-  return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
+  return of_this_process(current);
 }
 
 Team::Team(size_t size, size_t cpu_count) : size_(size), process_(process()) {

@@ -1,9 +1,11 @@
 // Where a team's workers come from.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 namespace oarlock::exec {
 
@@ -12,5 +14,15 @@ bool start_worker(size_t team_size, std::function<void()> work);
 
 // Changes in a forked child, which has none of its parent's threads.
 uint32_t fork_generation();
+
+// Made on first use, and again in a forked child. The child abandons what it inherits, which counts
+// threads that it does not have and may be locked by one. `State` notes its `generation`.
+template <class State>
+State& of_this_process(std::atomic<State*>& current) {
+  State* seen = current.load();
+  if (seen && seen->generation == fork_generation()) return *seen;
+  auto fresh = std::make_unique<State>();
+  return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
+}
 
 }  // namespace oarlock::exec

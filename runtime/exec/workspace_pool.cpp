@@ -9,25 +9,26 @@ constexpr std::chrono::milliseconds kPollInterval(20);
 
 }  // namespace
 
-size_t WorkspacePool::bytes_held() const {
-  const std::lock_guard lock(mutex_);
-  return held_;
+size_t WorkspacePool::bytes_held() {
+  const std::lock_guard lock(ledger().mutex);
+  return ledger().held;
 }
 
 void WorkspacePool::release_idle() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& workspace : idle_) held_ -= workspace->arena_bytes();
-  idle_.clear();
-  changed_.notify_all();
+  Ledger& own = ledger();
+  const std::lock_guard lock(own.mutex);
+  for (const auto& workspace : own.idle) own.held -= workspace->arena_bytes();
+  own.idle.clear();
+  own.changed.notify_all();
 }
 
 WorkspacePool::Lease::Lease(WorkspacePool& pool, std::function<void()> poll)
-    : pool_(pool), poll_(std::move(poll)) {
+    : pool_(pool), ledger_(pool.ledger()), poll_(std::move(poll)) {
   {
-    const std::lock_guard lock(pool.mutex_);
-    if (!pool.idle_.empty()) {
-      workspace_ = std::move(pool.idle_.back());
-      pool.idle_.pop_back();
+    const std::lock_guard lock(ledger_.mutex);
+    if (!ledger_.idle.empty()) {
+      workspace_ = std::move(ledger_.idle.back());
+      ledger_.idle.pop_back();
       held_ = workspace_->arena_bytes();
       return;
     }
@@ -38,11 +39,11 @@ WorkspacePool::Lease::Lease(WorkspacePool& pool, std::function<void()> poll)
 WorkspacePool::Lease::~Lease() {
   // After a failed run the device may still be at work in the arena.
   base_api.error_free(guard([&] { workspace_->wait_for_stream(); }));
-  const std::lock_guard lock(pool_.mutex_);
-  std::erase(pool_.queue_, this);
-  pool_.held_ = pool_.held_ - held_ + workspace_->arena_bytes();
-  pool_.idle_.push_back(std::move(workspace_));
-  if (!pool_.queue_.empty()) pool_.changed_.notify_all();
+  const std::lock_guard lock(ledger_.mutex);
+  std::erase(ledger_.queue, this);
+  ledger_.held = ledger_.held - held_ + workspace_->arena_bytes();
+  ledger_.idle.push_back(std::move(workspace_));
+  if (!ledger_.queue.empty()) ledger_.changed.notify_all();
 }
 
 void WorkspacePool::Lease::check_limit(size_t bytes) const {
@@ -55,37 +56,37 @@ void WorkspacePool::Lease::check_limit(size_t bytes) const {
 
 // With the lock held.
 bool WorkspacePool::Lease::take(size_t bytes) {
-  const auto fits = [&] { return !pool_.limit_ || pool_.held_ - held_ + bytes <= *pool_.limit_; };
-  for (auto& idle = pool_.idle_; !fits() && !idle.empty(); idle.erase(idle.begin()))
-    pool_.held_ -= idle.front()->arena_bytes();
+  const auto fits = [&] { return !pool_.limit_ || ledger_.held - held_ + bytes <= *pool_.limit_; };
+  for (auto& idle = ledger_.idle; !fits() && !idle.empty(); idle.erase(idle.begin()))
+    ledger_.held -= idle.front()->arena_bytes();
   if (!fits()) return false;
-  pool_.held_ += bytes - held_;
+  ledger_.held += bytes - held_;
   held_ = bytes;
   return true;
 }
 
 void WorkspacePool::Lease::wait_for(size_t bytes) {
   check_limit(bytes);
-  std::unique_lock lock(pool_.mutex_);
-  if (pool_.queue_.empty() && (bytes <= held_ || take(bytes))) return;
+  std::unique_lock lock(ledger_.mutex);
+  if (ledger_.queue.empty() && (bytes <= held_ || take(bytes))) return;
   workspace_->arena(false).release();
   workspace_->arena(true).release();
-  pool_.held_ -= std::exchange(held_, 0);
-  pool_.queue_.push_back(this);
-  pool_.changed_.notify_all();
-  while (pool_.queue_.front() != this || !take(bytes)) {
-    if (pool_.changed_.wait_for(lock, kPollInterval) == std::cv_status::no_timeout) continue;
+  ledger_.held -= std::exchange(held_, 0);
+  ledger_.queue.push_back(this);
+  ledger_.changed.notify_all();
+  while (ledger_.queue.front() != this || !take(bytes)) {
+    if (ledger_.changed.wait_for(lock, kPollInterval) == std::cv_status::no_timeout) continue;
     lock.unlock();
     poll_();
     lock.lock();
   }
-  std::erase(pool_.queue_, this);
-  pool_.changed_.notify_all();
+  std::erase(ledger_.queue, this);
+  ledger_.changed.notify_all();
 }
 
 bool WorkspacePool::Lease::try_to_grow(size_t bytes) {
   if (bytes <= held_) return true;
-  const std::lock_guard lock(pool_.mutex_);
+  const std::lock_guard lock(ledger_.mutex);
   return take(bytes);
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "exec/workers.hpp"
 #include "exec/workspace.hpp"
 
 namespace oarlock::exec {
@@ -17,21 +18,28 @@ class WorkspacePool {
   WorkspacePool(const Schedule& schedule, const Backend& chosen, std::optional<size_t> limit)
       : schedule_(schedule), chosen_(chosen), limit_(limit) {}
 
+  ~WorkspacePool() { delete &ledger(); }
+
   bool has_limit() const { return limit_.has_value(); }
-  size_t bytes_held() const;
+  size_t bytes_held();
   void release_idle();
 
  private:
+  struct Ledger {
+    const uint32_t generation = fork_generation();
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::vector<std::unique_ptr<Workspace>> idle;
+    size_t held = 0;  // By idle workspaces and by leases.
+    // Runs that wait are served in order, so that small ones cannot starve a large one.
+    std::vector<const Lease*> queue;
+  };
+  Ledger& ledger() { return of_this_process(ledger_); }
+
   const Schedule& schedule_;
   const Backend& chosen_;
   const std::optional<size_t> limit_;
-
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<std::unique_ptr<Workspace>> idle_;
-  size_t held_ = 0;  // By idle workspaces and by leases.
-  // Runs that wait are served in order, so that small ones cannot starve a large one.
-  std::vector<const Lease*> queue_;
+  std::atomic<Ledger*> ledger_{nullptr};
 };
 
 class WorkspacePool::Lease {
@@ -53,6 +61,7 @@ class WorkspacePool::Lease {
   bool take(size_t bytes);
 
   WorkspacePool& pool_;
+  Ledger& ledger_;
   std::function<void()> poll_;
   std::unique_ptr<Workspace> workspace_;
   size_t held_ = 0;

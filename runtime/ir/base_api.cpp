@@ -115,6 +115,10 @@ constinit const oar_base_api base_api{
         [](oar_variable* variable, oar_variable* annotation) {
           variable->annotation = Variable::share(annotation);
         },
+    .variable_append =
+        [](const oar_variable* list, oar_variable* element, oar_variable** out) {
+          return guard([&] { *out = new_longer_list(*list, Variable::share(element)).release(); });
+        },
 };
 
 namespace {

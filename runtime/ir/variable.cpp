@@ -43,6 +43,13 @@ Variable new_handle(int32_t kind) {
   return variable;
 }
 
+Variable list_of(std::shared_ptr<ListStore> store, size_t size) {
+  Variable list = new_handle(OAR_VARIABLE_LIST);
+  list.abi()->elements = {store->slots.data(), size};
+  list.abi()->store = std::move(store);
+  return list;
+}
+
 }  // namespace
 
 void check_dtype(oar_dtype dtype) {
@@ -113,14 +120,30 @@ Variable new_view(Variable viewed, DType dtype, Ints shape, size_t byte_offset) 
   return variable;
 }
 
-Variable new_list(std::span<oar_variable* const> elements) {
-  Variable list = new_handle(OAR_VARIABLE_LIST);
-  list.abi()->elements.reserve(elements.size());
-  for (oar_variable* element : elements) {
-    require(element, "a list's element is missing");
-    list.abi()->elements.push_back(Variable::share(element));
+Variable new_list(std::span<oar_variable* const> elements, size_t spare) {
+  auto store =
+      std::make_shared<ListStore>(std::vector<Variable>(elements.size() + spare), elements.size());
+  for (size_t i = 0; i < elements.size(); ++i) {
+    require(elements[i], "a list's element is missing");
+    store->slots[i] = Variable::share(elements[i]);
   }
-  return list;
+  return list_of(std::move(store), elements.size());
+}
+
+Variable new_longer_list(const oar_variable& list, Variable element) {
+  require(list.kind == OAR_VARIABLE_LIST && element,
+          "only a list can be appended to, and not with nothing");
+  const size_t size = list.elements.size();
+  std::shared_ptr<ListStore> store = list.store;
+  size_t expected = size;
+  // Another list could hold this store, which would then never be freed.
+  if (!element.is_tensor() || size == store->slots.size() ||
+      !store->taken.compare_exchange_strong(expected, size + 1)) {
+    store = new_list({Variable::abi_array(list.elements), size}, size + 1).abi()->store;
+    ++store->taken;
+  }
+  store->slots[size] = std::move(element);
+  return list_of(std::move(store), size + 1);
 }
 
 Variable new_object(const char* type_name, void* object, oar_release_fn release) {

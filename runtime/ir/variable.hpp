@@ -8,6 +8,16 @@
 
 #include "ir/support.hpp"
 
+namespace oarlock::ir {
+
+// Shared by a list and those made by appending to it. Each slot is written once.
+struct ListStore {
+  std::vector<Variable> slots;
+  std::atomic<size_t> taken;
+};
+
+}  // namespace oarlock::ir
+
 struct oar_variable {
   ~oar_variable();
 
@@ -15,7 +25,8 @@ struct oar_variable {
   int32_t kind = OAR_VARIABLE_TENSOR;
   oar_tensor tensor{};          // A handle to this variable, for a list or an object.
   std::vector<int64_t> layout;  // The shape, then the strides.
-  std::vector<oarlock::sdk::Variable> elements;
+  std::shared_ptr<oarlock::ir::ListStore> store;
+  std::span<const oarlock::sdk::Variable> elements;  // The start of the store.
   std::string object_type;
   oarlock::sdk::Variable annotation;
 
@@ -38,7 +49,8 @@ void check_dtype(oar_dtype dtype);
 Variable new_tensor(DType dtype, Ints shape);
 Variable wrap_tensor(const oar_tensor& tensor, void* owner, oar_release_fn release);
 Variable new_view(Variable viewed, DType dtype, Ints shape, size_t byte_offset);
-Variable new_list(std::span<oar_variable* const> elements);
+Variable new_list(std::span<oar_variable* const> elements, size_t spare = 0);
+Variable new_longer_list(const oar_variable& list, Variable element);
 Variable new_object(const char* type_name, void* object, oar_release_fn release);
 bool is_exclusive(const oar_variable& variable);
 

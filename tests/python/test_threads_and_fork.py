@@ -63,10 +63,12 @@ def test_a_child_forked_after_a_run_gives_the_same_result_on_two_threads():
     assert script(code) == "child True True 2\ngrandchild True True 2\n" + "True\n" * 3
 
 
-def test_a_child_forked_during_another_threads_run_works():
-    code = """
-        session, done = oarlock.Session(MODEL, threads=2), threading.Event()
-        want = bits(session)
+@pytest.mark.parametrize("limit", ["None", "int(1.5 * first.memory_held)"])
+def test_a_child_forked_during_another_threads_run_works(limit):
+    code = f"""
+        first = oarlock.Session(MODEL, threads=2)
+        want = bits(first)
+        session, done = oarlock.Session(MODEL, threads=2, memory_limit={limit}), threading.Event()
         def keep_running():
             while not done.is_set():
                 bits(session)

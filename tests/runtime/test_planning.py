@@ -165,3 +165,21 @@ def test_a_loop_that_outgrows_the_memory_limit_is_stopped():
     with pytest.raises(oarlock.Error, match="memory_limit"):
         session.run([np.float32([1]), np.array(True)])
     assert session.run([np.float32([1]), np.array(False)])["y"] == 1
+
+
+def test_lists_that_grow_from_one_list_do_not_see_each_others_elements():
+    session = oarlock.Session(b"""
+        %x = builtin.input {name = "x"} : f32[1]
+        %n = tensor.neg(%x)
+        %one = builtin.constant [1] : i64[]
+        %two = builtin.constant [2] : i64[]
+        %first = tensor.list(%x) {element = f32[1]}
+        %base = tensor.list_set(%first, %one, %x)
+        %a = tensor.list_set(%base, %two, %x)
+        %b = tensor.list_set(%base, %two, %n)
+        %0 = tensor.list_concat(%base) {axis = 0}
+        %1 = tensor.list_concat(%a) {axis = 0}
+        %2 = tensor.list_concat(%b) {axis = 0}
+        %all = tensor.concat(%0, %1, %2) {axis = 0}
+        builtin.output(%all) {name = "y"}""")
+    assert session.run([np.float32([1])])["y"].tolist() == [1, 1, 1, 1, 1, 1, 1, -1]

@@ -140,6 +140,10 @@ typedef struct oar_base_api {
   /* What a dialect keeps beside a value, such as Paddle's LoD; NULL if nothing. */
   oar_variable* (*variable_annotation)(const oar_variable* variable);
   void (*variable_set_annotation)(oar_variable* variable, oar_variable* annotation);
+
+  /* A new list with one more element. Appending a tensor to the latest list takes constant time. */
+  oar_error* (*variable_append)(const oar_variable* list, oar_variable* element,
+                                oar_variable** out);
 } oar_base_api;
 
 #ifdef __cplusplus

@@ -24,7 +24,9 @@ typedef struct oar_dialect_def {
 
 /* One shape rule serves twice. While a program is built, dimensions may be OAR_UNKNOWN_DIM and only
  * constants have `data`. For each new input shape of a run, every dimension is known and the `$`
- * operands have `data`, dense and in host memory. Strides mean nothing here. */
+ * operands have `data`, dense and in host memory. Strides mean nothing here. A run does
+ * not call the rule of an operator whose kernel makes its results: that kernel checks its operands.
+ */
 typedef struct oar_shape_query {
   size_t struct_size;
   const oar_op* op;
@@ -45,13 +47,12 @@ typedef struct oar_shape_query {
  *   x, filter, bias?; strides: ints, groups: int = 1, kind: max|mean -> y
  *
  * Operands    `x?` may be omitted. `x*` repeats and comes last. The shape rule reads the contents
- * of
- *             `$x`. The operator needs only the shape of `#x`.
+ *             of `$x`. The operator needs only the shape of `#x`.
  * Attributes  The kinds are bool, int, float, string, ints, floats, type, array, any, and a choice
- * of strings. A default is in the text form. `name?: kind` may be absent. `...` admits other
- *             attributes. An int is taken for a float, and ints for floats.
+ *             of strings. A default is in the text form. `name?: kind` may be absent. `...` admits
+ *             other attributes. An int is taken for a float, and ints for floats.
  * Results     One if the part is left out, and none for `-> none`. `y*` repeats. If any result is
- *             `~y`, a list or an object, sizes depend on the data and the kernel makes all results.
+ *             `~y`, a list or an object, sizes depend on the data and the kernel makes them all.
  * Versions    `name@2` marks an optional operand or a defaulted attribute that version 2 added. An
  *             operation that uses it is hidden from kernels of earlier versions.
  */

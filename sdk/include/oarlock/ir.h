@@ -65,7 +65,8 @@ typedef struct oar_named_attr {
 } oar_named_attr;
 
 enum {
-  /* Same operands, same results, and no other effect: may be folded, merged, moved or dropped. */
+  /* Same operands, same results, and no other effect: may be folded, merged, moved or dropped.
+   * It says nothing of the operations in its regions. */
   OAR_TRAIT_PURE = 1,
   /* Each result element depends only on the same element of the broadcast operands. */
   OAR_TRAIT_ELEMENTWISE = 2,
@@ -121,10 +122,12 @@ typedef struct oar_parameter {
 typedef oar_error* (*oar_rewrite_fn)(void* data, oar_builder* builder, oar_op* op);
 
 /* The host defines the `builtin` dialect:
- *   input {name, loose}     An input of the program. If `loose`, its declared dimensions do not
- * bind. output(x) {name}        An output of the program. constant                Owns a variable;
- * made by `create_constant`. get_parameter {name}    A parameter's value. set_parameter(x) {name}
- * Gives the parameter a new value for the rest of the run. yield(values*)          Ends a region.
+ *   input {name, loose}        An input. If `loose`, its declared dimensions do not bind.
+ *   output(x) {name, squeeze}  An output, without those axes of `squeeze` that have size 1.
+ *   constant                   Owns a variable; made by `create_constant`.
+ *   get_parameter {name}       A parameter's value.
+ *   set_parameter(x) {name}    Gives the parameter a new value for the rest of the run.
+ *   yield(values*)             Ends a region.
  */
 typedef struct oar_ir_api {
   size_t struct_size;

@@ -142,6 +142,13 @@ class Variable {
     return variable;
   }
 
+  // A new list; this one stays as it is.
+  Variable appended(const Variable& element) const {
+    Variable longer;
+    check(host->base->variable_append(abi_, element.abi_, &longer.abi_));
+    return longer;
+  }
+
   // Part of this tensor's memory under another dtype and shape, with no copy.
   Variable view(DType dtype, const Dims& dims, size_t byte_offset = 0) const {
     Variable variable;
