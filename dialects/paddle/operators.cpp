@@ -16,6 +16,16 @@ class HostKernel : public Kernel {
   Run run_;
 };
 
+std::string full_name(std::string_view name) { return std::string("paddle.").append(name); }
+
+Lowering scoped(Lower lower) {
+  if (!lower) return nullptr;
+  return [lower = std::move(lower)](Builder& builder, Op op) -> Values {
+    const BuilderScope scope(builder);
+    return lower(op);
+  };
+}
+
 void inherit_lod(Op op, Values& results) {
   if (results.empty() || !results[0] || find_offsets(results[0])) return;
   if (!results[0].type().is_tensor() || results[0].rank() == 0) return;
@@ -45,23 +55,34 @@ void Operators::add_sequence(std::string_view name, std::string_view signature,
 
 void Operators::add_typed(std::string_view name, std::string_view signature, std::string_view doc,
                           Rule rule, Lower lower) {
-  const std::string full_name = std::string("paddle.").append(name);
-  OpDef def{.name = full_name, .signature = signature, .doc = doc, .shape_rule = rule};
-  if (lower) {
-    def.lower = [lower = std::move(lower)](Builder& builder, Op op) -> Values {
-      const BuilderScope scope(builder);
-      return lower(op);
-    };
-  }
-  registrar_.add_op(std::move(def));
+  registrar_.add_op({.name = full_name(name),
+                     .signature = signature,
+                     .doc = doc,
+                     .shape_rule = rule,
+                     .lower = scoped(std::move(lower))});
 }
 
 void Operators::add_host(std::string_view name, std::string_view signature, std::string_view doc,
                          Rule rule, Run run, Lower lower) {
   add_typed(name, signature, doc, rule, std::move(lower));
-  registrar_.add_kernel(
-      "reference", std::string("paddle.").append(name),
-      [run](KernelSetup& setup) { return std::make_unique<HostKernel>(setup.op(), run); });
+  add_kernel(name, run);
+}
+
+void Operators::add_effect(std::string_view name, std::string_view signature, std::string_view doc,
+                           Run run, Lower lower) {
+  registrar_.add_op({.name = full_name(name),
+                     .signature = signature,
+                     .doc = doc,
+                     .traits = 0,
+                     .shape_rule = [](ShapeQuery&) {},
+                     .lower = scoped(std::move(lower))});
+  add_kernel(name, run);
+}
+
+void Operators::add_kernel(std::string_view name, Run run) {
+  registrar_.add_kernel("reference", full_name(name), [run](KernelSetup& setup) {
+    return std::make_unique<HostKernel>(setup.op(), run);
+  });
 }
 
 }  // namespace oarlock::paddle

@@ -41,10 +41,15 @@ class Operators {
   // Has no `tensor` equivalent, and runs on the host.
   void add_host(std::string_view name, std::string_view signature, std::string_view doc, Rule rule,
                 Run run, Lower lower = nullptr);
+  // Runs on the host for its effect, and has no result.
+  void add_effect(std::string_view name, std::string_view signature, std::string_view doc, Run run,
+                  Lower lower);
 
   Registrar& registrar() { return registrar_; }
 
  private:
+  void add_kernel(std::string_view name, Run run);
+
   Registrar& registrar_;
 };
 
@@ -59,7 +64,7 @@ void add_decoding(Operators& ops);
 void add_diagonals(Operators& ops);
 void add_einsum(Operators& ops);
 void add_indexing(Operators& ops);
-void add_inverse(Operators& ops);
+void add_linear_algebra(Operators& ops);
 void add_lists(Operators& ops);
 void add_lod(Operators& ops);
 void add_logic(Operators& ops);
@@ -80,6 +85,7 @@ void add_sequences(Operators& ops);
 void add_shapes(Operators& ops);
 void add_slicing(Operators& ops);
 void add_sorting(Operators& ops);
+void add_special_functions(Operators& ops);
 void add_suppression(Operators& ops);
 
 }  // namespace oarlock::paddle

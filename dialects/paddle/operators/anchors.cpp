@@ -52,8 +52,47 @@ std::vector<double> other_ratios(Op op) {
   return {ratios.begin() + 1, ratios.end()};
 }
 
+// Of a cell, in the image's pixels.
+Value step_along(Op op, int64_t axis) {
+  const Value map = op.operand(0);
+  if (op.float_attr("step_w") != 0 && op.float_attr("step_h") != 0) {
+    return Term(op.float_attr(axis == 3 ? "step_w" : "step_h")).as(map.dtype());
+  }
+  return Term(dim(op.operand(1), axis)).as(map.dtype()) / dim(map, axis);
+}
+
+// Boxes at every cell, as shares of the image.
+Value place_in_image(Op op, Value corners) {
+  const Size width = dim(op.operand(1), 3), height = dim(op.operand(1), 2);
+  const Value centres =
+      cell_centres(op.operand(0), step_along(op, 3), step_along(op, 2), op.float_attr("offset"));
+  return (centres + corners) / pack({width, height, width, height});
+}
+
+Results density_prior_box(Op op) {
+  const DType dtype = op.operand(0).dtype();
+  const Floats sizes = short_list(op, "fixed_sizes");
+  const Dims densities = ints_attr(op, "densities", sizes.size());
+  const Value step = apply("trunc", (step_along(op, 3) + step_along(op, 2)) * 0.5);
+  Values groups;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const Sizes square(2, densities[i]);
+    const Value shifts =
+        (iota(densities[i], dtype) + 0.5) * apply("trunc", step / densities[i]) - step / 2;
+    const Value x = broadcast(shifts, square), y = broadcast(unsqueeze(shifts, {1}), square);
+    Extents extents;
+    for (const double ratio : short_list(op, "fixed_ratios"))
+      extents.add(sizes[i] * std::sqrt(ratio), sizes[i] / std::sqrt(ratio));
+    groups.push_back(
+        merge_axes(unsqueeze(extents.tensor(dtype), {1, 2}) + stack({x, y, x, y}, -1), 0, 3));
+  }
+  Value boxes = place_in_image(op, concat(groups, 0));
+  boxes = concat({maximum(slice(boxes, -1, 0, 2), 0), minimum(slice(boxes, -1, 2, 4), 1)}, -1);
+  if (op.bool_attr("clip")) boxes = clamp(boxes, 0, 1);
+  return with_variances(op, op.bool_attr("flatten_to_2d") ? merge_axes(boxes, 0, 3) : boxes);
+}
+
 Results prior_box(Op op) {
-  const Value map = op.operand(0), image = op.operand(1);
   const Floats small = short_list(op, "min_sizes"), large = op.floats_attr("max_sizes");
   require(large.empty() || large.size() == small.size(), "each min_size needs one max_size");
   const bool large_is_second = op.bool_attr("min_max_aspect_ratios_order");
@@ -72,16 +111,7 @@ Results prior_box(Op op) {
     if (!large_is_second) add_large();
   }
 
-  const Size width = dim(image, 3), height = dim(image, 2);
-  const bool has_steps = op.float_attr("step_w") != 0 && op.float_attr("step_h") != 0;
-  const auto step = [&](std::string_view name, int64_t axis) -> Term {
-    if (has_steps) return op.float_attr(name);
-    return Term(dim(image, axis)).as(map.dtype()) / dim(map, axis);
-  };
-  const Value centres =
-      cell_centres(map, step("step_w", 3), step("step_h", 2), op.float_attr("offset"));
-  const Value boxes =
-      (centres + extents.tensor(map.dtype())) / pack({width, height, width, height});
+  const Value boxes = place_in_image(op, extents.tensor(op.operand(0).dtype()));
   return with_variances(op, op.bool_attr("clip") ? clamp(boxes, 0, 1) : boxes);
 }
 
@@ -111,6 +141,11 @@ void add_anchors(Operators& ops) {
           "step_h: float = 0, offset: float = 0.5, min_max_aspect_ratios_order: bool = false "
           "-> out, var",
           "SSD's default boxes.", prior_box);
+  ops.add("density_prior_box",
+          "#input, #image; variances: floats, clip: bool = true, flatten_to_2d: bool = false, "
+          "step_w: float = 0, step_h: float = 0, offset: float = 0.5, fixed_sizes: floats, "
+          "fixed_ratios: floats, densities: ints -> out, var",
+          "Default boxes on a finer grid within each cell.", density_prior_box);
   ops.add("anchor_generator",
           "#input; anchor_sizes: floats, aspect_ratios: floats, variances: floats, "
           "stride: floats = [16.0, 16.0], offset: float = 0.5 -> anchors, variances_out",

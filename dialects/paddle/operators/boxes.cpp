@@ -83,6 +83,28 @@ Value box_coder(Op op) {
   return concat({moved - half, moved + half - pixel}, -1);
 }
 
+Value box_clip(Op op) {
+  const Value boxes = op.operand(0), info = op.operand(1);
+  require_rank(info, 2, "im_info");
+  const Value limits =
+      round_ties_away(gather(info, builder().ints({1, 0, 1, 0}), 1) / slice(info, 1, 2, 3)) - 1;
+  const Value offsets = find_offsets(boxes);
+  const Value limit = offsets ? gather(limits, Sequences(boxes).sequence, 0) : limits;
+  return maximum(minimum(boxes, unsqueeze(limit, axis_range(1, rank_of(boxes) - 1))), 0);
+}
+
+Value iou_similarity(Op op) {
+  const Value x = unsqueeze(op.operand(0), {1}), y = op.operand(1);
+  const int pixel = op.bool_attr("box_normalized") ? 0 : 1;
+  const auto area = [&](Value boxes) {
+    return reduce(second_pair(boxes) - first_pair(boxes) + pixel, "prod", {-1});
+  };
+  const Value sides =
+      minimum(second_pair(x), second_pair(y)) - maximum(first_pair(x), first_pair(y));
+  const Value shared = reduce(maximum(sides + pixel, 0), "prod", {-1});
+  return shared / (area(x) + area(y) - shared + 1e-10);
+}
+
 Results distribute_fpn_proposals(Op op) {
   const Value boxes = op.operand(0), counts = op.operand(1);
   require_rank(boxes, 2, "fpn_rois");
@@ -124,6 +146,10 @@ void add_boxes(Operators& ops) {
       "prior_box, prior_box_var?, target_box; code_type: encode_center_size|decode_center_size = "
       "\"encode_center_size\", box_normalized: bool = true, axis: int = 0, variance: floats = []",
       "Between boxes and their offsets from priors.", box_coder);
+  ops.add("box_clip", "input, im_info", "Clips boxes to their image before it was scaled.",
+          box_clip);
+  ops.add("iou_similarity", "x, y; box_normalized: bool = true",
+          "Intersection over union of each pair of boxes.", iou_similarity);
   ops.add_sequence("distribute_fpn_proposals",
                    "fpn_rois, rois_num?; min_level: int, max_level: int, refer_level: int, "
                    "refer_scale: int, pixel_offset: bool = true "

@@ -1,6 +1,7 @@
 // Branches, loops and tensor arrays.
 
 #include "lowering/loop.hpp"
+#include "oarlock/sdk/kernel.hpp"
 #include "operators.hpp"
 
 namespace oarlock::paddle {
@@ -10,7 +11,7 @@ Value condition_of(Value x) { return cast(x, DType::kBool); }
 
 bool is_empty_list(Value x) {
   const Op list = x.producer("tensor.list");
-  return list && list.operands().empty();
+  return list ? list.operands().empty() : x.producer().is("paddle.create_array");
 }
 
 Value placeholder(Type type) {
@@ -160,7 +161,29 @@ Results array_pop(Op op) {
   return {rest[0], element_at(array, index)};
 }
 
+Value slice_array(Op op) {
+  const Value array = op.operand(0);
+  const Size start = sizes_of(op.operand(1), 1)[0], end = sizes_of(op.operand(2), 1)[0];
+  const Value chosen = slice(iota(length_of(array)), 0, start, end);
+  return repeat(dim(chosen, 0), {placeholder(array.type())}, [&](Value step, const Values& kept) {
+    return Values{appended(kept[0], element_at(array, gather(chosen, step, 0)))};
+  })[0];
+}
+
+void run_assert(Op, const Call& call) {
+  const Tensor condition = call.operand(0);
+  require(condition.count() == 1 && condition.element<bool>(0), "the model's assertion failed");
+}
+
+// A kernel cannot take the list of tensors that Paddle would print.
+Values drop_printed(Op op) {
+  if (!op.operand(1)) return {};
+  builder().create("paddle.assert", {op.operand(0)});
+  return finish(op, {});
+}
+
 void add_arrays(Operators& ops) {
+  ops.add_sequence("slice_array", "input, starts, ends", "A part of an array.", slice_array);
   ops.add_sequence("create_array", R"(; dtype: string = "float32")", "An empty tensor array.",
                    [](Op op) { return new_list(Term(0).as(dtype_attr(op, DType::kF32))); });
   ops.add_sequence(
@@ -193,6 +216,9 @@ void add_control_flow(Operators& ops) {
   ops.add_sequence("undefined", "; type: type",
                    "Not Paddle's: a variable that nothing has written yet.",
                    [](Op op) { return placeholder(op.type_attr("type")); });
+  ops.add_effect("assert", "cond, data?; summarize: int = -1 -> none",
+                 "Fails the run unless the condition holds.", run_assert, drop_printed);
+
   add_arrays(ops);
 }
 

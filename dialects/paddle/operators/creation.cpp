@@ -89,6 +89,16 @@ Value meshgrid(Op op) {
   return combine(grids);
 }
 
+Value add_position_encoding(Op op) {
+  const Value x = op.operand(0);
+  require_rank(x, 3, "x");
+  const Size half = dim(x, 2) / 2;
+  const Value share = select(equals(half, 1), 1, iota(half, DType::kF64) / (half - 1));
+  const Value angle = unsqueeze(iota(dim(x, 1), DType::kF64), {1}) / power(10000, share);
+  const Value waves = cast(concat({apply("sin", angle), apply("cos", angle)}, 1), x.dtype());
+  return x * op.float_attr("alpha") + waves * op.float_attr("beta");
+}
+
 void add_filled(Operators& ops) {
   ops.add("full", R"(; shape: ints, value: any, dtype: string = "float32")", "One repeated value.",
           full);
@@ -112,6 +122,9 @@ void add_filled(Operators& ops) {
           R"(#input; shape: ints, dtype: string = "float32", value: any, input_dim_idx: int = 0, )"
           "output_dim_idx: int = 0",
           "`full` with one dimension from `input`.", full_batch_size_like);
+  ops.add("fill", "#x, value", "`value` in the shape and dtype of `x`.", [](Op op) {
+    return broadcast_like(scalar_of(op.operand(1), op.operand(0).dtype()), op.operand(0));
+  });
   ops.add("empty", R"(shape; dtype: string = "float32")", "Zeros.", [](Op op) {
     return filled(dtype_attr(op, DType::kF32), sizes_of(result_shape(op, op.operand(0))), 0);
   });
@@ -141,6 +154,8 @@ void add_creation(Operators& ops) {
   ops.add("one_hot", "x, num_classes", "Adds an axis that is 1 at each index.", one_hot);
   ops.add("sequence_mask", R"(x, max_len; out_dtype: string = "int64")",
           "Adds an axis that is 1 below each length.", sequence_mask);
+  ops.add("add_position_encoding", "x; alpha: float = 1, beta: float = 1",
+          "Adds sinusoids of the position to a padded batch.", add_position_encoding);
   ops.add("meshgrid", "inputs", "Spreads each vector along its own axis.", meshgrid);
 }
 

@@ -36,6 +36,28 @@ Value diag_embed(Op op) {
   return transpose(square, perm);
 }
 
+Value fill_diagonal(Op op) {
+  const Value x = op.operand(0);
+  const int64_t offset = op.int_attr("offset");
+  if (rank_of(x) != 2 && (offset != 0 || !op.bool_attr("wrap")))
+    unsupported("only a matrix can have an offset or not wrap");
+  Value row = positions(x, 0);
+  // A tall matrix starts again after one empty row.
+  if (op.bool_attr("wrap") && x.rank() == 2) row = binary("mod", row, dim(x, 1) + 1);
+  Value chosen = less(row, dim(x, 1));
+  for (int64_t axis = 1; axis < rank_of(x); ++axis)
+    chosen = chosen & equals(positions(x, axis) - row, offset);
+  return select(chosen, op.float_attr("value"), x);
+}
+
+Value fill_diagonal_tensor(Op op) {
+  const Value x = op.operand(0);
+  const Value cells = reshape_like(iota(product(dims(x))), x);
+  const Value chosen =
+      diagonal(cells, op.int_attr("offset"), op.int_attr("dim1"), op.int_attr("dim2"));
+  return reshape_like(scatter_rows(flatten(x), flatten(chosen), flatten(op.operand(1)), "none"), x);
+}
+
 Value diagonal_of(Op op) {
   return diagonal(op.operand(0), op.int_attr("offset"), op.int_attr("axis1"), op.int_attr("axis2"));
 }
@@ -79,6 +101,10 @@ void add_diagonals(Operators& ops) {
           });
   ops.add("diag_embed", "input; offset: int = 0, dim1: int = -2, dim2: int = -1",
           "Makes the last axis a diagonal.", diag_embed);
+  ops.add("fill_diagonal", "x; value: float = 0, offset: int = 0, wrap: bool = false",
+          "`x` with a value on a diagonal.", fill_diagonal);
+  ops.add("fill_diagonal_tensor", "x, y; offset: int = 0, dim1: int = 0, dim2: int = 1",
+          "`x` with `y` as a diagonal.", fill_diagonal_tensor);
   constexpr std::string_view kDiagonal = "x; offset: int = 0, axis1: int = 0, axis2: int = 1";
   ops.add("diagonal", kDiagonal, "A diagonal, as the last axis.", diagonal_of);
   ops.add("trace", kDiagonal, "The sum of a diagonal.",

@@ -115,6 +115,38 @@ Value bincount(Op op) {
   return scatter_rows(filled(weights.dtype(), {bins}, 0), x, weights, "add");
 }
 
+Value histogram(Op op) {
+  const Value x = as_float(flatten(op.operand(0)));
+  const int64_t bins = positive_attr(op, "bins");
+  const bool has_range = op.float_attr("min") != op.float_attr("max");
+  Value low = has_range ? Term(op.float_attr("min")).as(x.dtype()) : reduce_all(x, "min");
+  Value high = has_range ? Term(op.float_attr("max")).as(x.dtype()) : reduce_all(x, "max");
+  const Value widening = cast(equals(low, high), x.dtype());
+  low = low - widening;
+  high = high + widening;
+  const Value bin = minimum(cast((x - low) * bins / (high - low), DType::kI64), bins - 1);
+  const Value at = select(less_equal(low, x) & less_equal(x, high), bin, bins);
+  const Value weights =
+      op.operand(1) ? cast(flatten(op.operand(1)), DType::kF32) : Term(1).as(DType::kI64);
+  const Value counts = slice(
+      scatter_rows(filled(weights.dtype(), {Size(bins) + 1}, 0), at, weights, "add"), 0, 0, -1);
+  if (!op.bool_attr("density")) return counts;
+  return as_float(counts) / reduce_all(counts, "sum") / cast((high - low) / bins, DType::kF32);
+}
+
+Value segment_pool(Op op) {
+  const Value x = op.operand(0), ids = op.operand(1);
+  const std::string_view kind = op.string_attr("pooltype");
+  const Size count = Size(pick(ids, 0, -1)) + 1;
+  const Value zeros = filled(x.dtype(), joined({count}, dims(x, 1)), 0);
+  if (kind == "MAX" || kind == "MIN") {
+    return scatter_rows(scatter_rows(zeros, ids, x, "none"), ids, x, kind == "MAX" ? "max" : "min");
+  }
+  const Value sums = scatter_rows(zeros, ids, x, "add");
+  if (kind == "SUM") return sums;
+  return sums / maximum(scatter_rows(zeros, ids, Term(1).as(x.dtype()), "add"), 1);
+}
+
 Value shard_index(Op op) {
   const Value x = op.operand(0);
   const Size shards = positive_attr(op, "nshards");
@@ -161,6 +193,12 @@ void add_indexing(Operators& ops) {
           index_add);
   ops.add("index_put", "x, indices, value; accumulate: bool = false",
           "`x[indices] = value`, with integer or bool indices.", index_put);
+  ops.add("histogram",
+          "input, weight?; bins: int = 100, min: float = 0, max: float = 0, density: bool = false",
+          "Counts in equal bins.", histogram);
+  ops.add("segment_pool",
+          R"(x, segment_ids; pooltype: SUM|MEAN|MAX|MIN = "SUM" -> out, summed_ids)",
+          "Reduces the rows that share a sorted id.", segment_pool);
   ops.add("bincount", "x, weights?, minlength", "Counts each integer.", bincount);
   ops.add("shard_index",
           "input; index_num: int, nshards: int, shard_id: int, ignore_value: int = -1",

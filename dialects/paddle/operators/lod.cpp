@@ -2,6 +2,8 @@
 
 #include "lowering/lod.hpp"
 
+#include <algorithm>
+
 #include "oarlock/paddle/types.hpp"
 #include "oarlock/sdk/plugin.hpp"
 #include "operators.hpp"
@@ -11,18 +13,39 @@ namespace {
 
 constexpr std::string_view kSuffix = ".lod";
 
+void run_checked_lod(Op op, const Call& call) {
+  const Ints offsets(call.operand(0).data<int64_t>(), call.operand(0).count());
+  const int64_t rows = call.operand(1).dim(0);
+  require(!offsets.empty() && offsets.front() == 0 && offsets.back() == rows &&
+              std::is_sorted(offsets.begin(), offsets.end()),
+          "the offsets in '", op.string_attr("name"), "' must rise from 0 to the number of rows, ",
+          rows);
+  std::copy(offsets.begin(), offsets.end(), call.result().data<int64_t>());
+}
+
+void checked_lod_rule(ShapeQuery& q) {
+  const Tensor offsets = q.operand(0);
+  require(offsets.dtype() == DType::kI64 && offsets.rank() == 1, "expected i64[?], got ", offsets);
+  require(offsets.dim(0) != 0, "'", q.op().string_attr("name"), "' is empty");
+  require(q.operand(1).rank() > 0, "a 0-d tensor has no rows");
+  q.set_result(DType::kI64, offsets.dims());
+}
+
 void add_offset_inputs(Builder& b) {
   const BuilderScope scope(b);
   for (const Op op : b.program().body().ops()) {
-    if (!op.is("builtin.input") || sdk::paddle::lod_levels_of(op.result().type()) == 0) continue;
+    if (!op.is("builtin.input") || sdk::paddle::lod_levels_of(op.result().type()) == 0 ||
+        op.result().rank() == 0)
+      continue;
     const Value x = op.result();
     b.insert_after(op);
-    const Value offsets =
-        b.create_typed("builtin.input", {}, {{"name", cat(op.string_attr("name"), kSuffix)}},
-                       {b.tensor_type(DType::kI64, {kUnknownDim})})
-            .result();
+    const Attrs name{{"name", cat(op.string_attr("name"), kSuffix)}};
+    const Op input =
+        b.create_typed("builtin.input", {}, name, {b.tensor_type(DType::kI64, {kUnknownDim})});
+    const Value offsets = b("paddle.checked_lod", {input.result(), x}, name);
     const Value marked = with_lod(x, offsets);
     b.replace_uses(x, marked);
+    b.set_operand(offsets.producer(), 1, x);
     b.set_operand(marked.producer(), 0, x);
   }
 }
@@ -67,6 +90,9 @@ void remove_markers(Builder& b) {
 void add_lod(Operators& ops) {
   ops.add_typed("with_lod", "x, offsets", "Not Paddle's: `x`, marked with its LoD during lowering.",
                 [](ShapeQuery& q) { q.set_result(q.operand(0).dtype(), q.operand(0).dims()); });
+  ops.add_host("checked_lod", "offsets, #x; name: string",
+               "Not Paddle's: offsets that are known to divide the rows of `x`.", checked_lod_rule,
+               run_checked_lod);
   ops.add_typed("missing_lod", "", "Not Paddle's: the LoD of a tensor that has none.",
                 [](ShapeQuery& q) { q.set_result(DType::kI64, {kUnknownDim}); });
   ops.registrar().add_option(

@@ -44,6 +44,28 @@ Value multi_dot(Op op) {
   return y;
 }
 
+Value inverse(Value x) { return builder()("paddle.inverse", {x}); }
+
+Value solve(Op op) {
+  const Value x = op.operand(0), y = op.operand(1);
+  const bool is_vector = rank_of(y) == 1;
+  const Value z =
+      matmul(inverse(cast(x, DType::kF64)), cast(is_vector ? unsqueeze(y, {1}) : y, DType::kF64));
+  return cast(is_vector ? squeeze(z, {-1}) : z, x.dtype());
+}
+
+Value matrix_power(Op op) {
+  const int64_t n = op.int_attr("n");
+  Value square = n < 0 ? inverse(op.operand(0)) : op.operand(0);
+  Value y = broadcast_like(
+      cast(equals(positions(square, -2), positions(square, -1)), square.dtype()), square);
+  for (int64_t rest = n; rest != 0; rest /= 2) {
+    if (rest % 2 != 0) y = matmul(y, square);
+    square = matmul(square, square);
+  }
+  return y;
+}
+
 Value cross(Op op) {
   constexpr int64_t kFirstOfSizeThree = 9;
   const Value x = op.operand(0), y = op.operand(1);
@@ -80,6 +102,8 @@ void add_matrices(Operators& ops) {
   ops.add("bilinear", "x, y, weight, bias?", "`x @ weight[i] @ y + bias[i]` for each row.",
           bilinear);
   ops.add("multi_dot", "x", "A chain of products, from the left.", multi_dot);
+  ops.add("solve", "x, y", "`inverse(x) @ y`, in float64.", solve);
+  ops.add("matrix_power", "x; n: int", "A whole power of each matrix.", matrix_power);
   ops.add("cross", "x, y; axis: int = 9", "The cross product; axis 9 is the first of size 3.",
           cross);
 }

@@ -115,12 +115,14 @@ Value spectral_norm(Op op) {
 }  // namespace
 
 void add_normalisation(Operators& ops) {
-  ops.add("batch_norm",
-          "x, mean, variance, scale?, bias?; is_test: bool = false, momentum: float = 0.9, "
-          R"(epsilon: float = 0.00001, data_format: string = "NCHW", )"
-          "use_global_stats: bool = false, trainable_statistics: bool = false "
-          "-> out, mean_out, variance_out, saved_mean, saved_variance, reserve_space",
-          "Normalises each channel. Stored statistics are never updated.", batch_norm);
+  for (const char* name : {"batch_norm", "sync_batch_norm"}) {
+    ops.add(name,
+            "x, mean, variance, scale?, bias?; is_test: bool = false, momentum: float = 0.9, "
+            R"(epsilon: float = 0.00001, data_format: string = "NCHW", )"
+            "use_global_stats: bool = false, trainable_statistics: bool = false "
+            "-> out, mean_out, variance_out, saved_mean, saved_variance, reserve_space",
+            "Normalises each channel. Stored statistics are never updated.", batch_norm);
+  }
   ops.add("layer_norm",
           "x, scale?, bias?; epsilon: float = 0.00001, begin_norm_axis: int = 1 "
           "-> out, mean, variance",

@@ -124,9 +124,45 @@ Value fold(Op op) {
   return slice(rows, 3, pads[1], Size(pads[1]) + size[1]);
 }
 
+bool frames_first_axis(Op op) {
+  const int64_t axis = op.int_attr("axis");
+  require(axis == 0 || axis == -1, "axis must be 0 or -1, not ", axis);
+  return axis == 0;
+}
+
+// The position of each sample of each frame: [frames, length] on the first axis, else transposed.
+Value frame_samples(Op op, const Size& length, const Size& frames) {
+  const Value starts = iota(frames) * positive_attr(op, "hop_length");
+  return frames_first_axis(op) ? unsqueeze(starts, {1}) + iota(length)
+                               : unsqueeze(iota(length), {1}) + starts;
+}
+
+Value frame(Op op) {
+  const Value x = op.operand(0);
+  const int64_t axis = op.int_attr("axis"), length = positive_attr(op, "frame_length");
+  const Size frames = (dim(x, axis) - length) / positive_attr(op, "hop_length") + 1;
+  return gather(x, frame_samples(op, length, frames), axis);
+}
+
+Value overlap_add(Op op) {
+  const Value x = op.operand(0);
+  const bool first = frames_first_axis(op);
+  const Size frames = dim(x, first ? 0 : -1), length = dim(x, first ? 1 : -2);
+  const int64_t axis = first ? 0 : rank_of(x) - 2;
+  const Value samples = move_axis(merge_axes(x, axis, axis + 2), axis, 0);
+  const Size total = (frames - 1) * op.int_attr("hop_length") + length;
+  const Value zeros = filled(x.dtype(), joined({total}, dims(samples, 1)), 0);
+  return move_axis(scatter_rows(zeros, flatten(frame_samples(op, length, frames)), samples, "add"),
+                   0, axis);
+}
+
 }  // namespace
 
 void add_rearrangement(Operators& ops) {
+  ops.add("frame", "x; frame_length: int, hop_length: int, axis: int = -1",
+          "Overlapping frames of a signal.", frame);
+  ops.add("overlap_add", "x; hop_length: int, axis: int = -1",
+          "Adds overlapping frames into a signal.", overlap_add);
   ops.add("transpose", "x; perm: ints", "Reorders axes.",
           [](Op op) { return transpose(op.operand(0), op.ints_attr("perm")); });
   ops.add("flip", "x; axis: ints", "Reverses axes.",

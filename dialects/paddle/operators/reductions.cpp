@@ -66,6 +66,13 @@ Value p_norm(Op op) {
               all ? axis_range(0, rank_of(x)) : Dims{op.int_attr("axis")}, op.bool_attr("keepdim"));
 }
 
+Value renorm(Op op) {
+  const Value x = op.operand(0);
+  Dims others = axis_range(0, rank_of(x));
+  others.erase(resolve_axis(op.int_attr("axis"), x.rank()));
+  return x * minimum(op.float_attr("max_norm") / norm(x, op.float_attr("p"), others, true), 1);
+}
+
 Value arg_extreme(Op op, std::string_view kind) {
   const Value x = op.operand(0);
   const bool keeps = op.bool_attr("keepdims");
@@ -138,7 +145,7 @@ void add_plain(Operators& ops) {
   const auto plain = [](const char* kind) {
     return [kind](Op op) { return Reduction(op).of(op.operand(0), kind); };
   };
-  ops.add("sum", cat(kOperand, ", dtype?: string"), "No axes means all, here and below.",
+  ops.add("sum", cat(kOperand, ", dtype?: string"), "The sum; int64 for integers and bools.",
           [](Op op) { return Reduction(op).of(cast(op.operand(0), sum_dtype(op)), "sum"); });
   ops.add("mean", kOperand, "The mean.", plain("mean"));
   ops.add("prod", cat(kOperand, kAll), "The product.", plain("prod"));
@@ -191,6 +198,8 @@ void add_norms(Operators& ops) {
             const Value length = apply("sqrt", squares + op.float_attr("epsilon"));
             return {x / length, length};
           });
+  ops.add("renorm", "x; p: float, axis: int, max_norm: float", "Scales each slice down to a norm.",
+          renorm);
   ops.add("clip_by_norm", "x; max_norm: float", "Scales down to a 2-norm.", [](Op op) {
     return op.operand(0) * minimum(op.float_attr("max_norm") / whole_norm(op.operand(0), 2), 1);
   });

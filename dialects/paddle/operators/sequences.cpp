@@ -47,19 +47,37 @@ Value sequence_reverse(Op op) {
   return gather(x, gather(rows.offsets, rows.sequence, 0) + rows.reversed().position, 0);
 }
 
+// [rows, taps, features]: each row's neighbours at these distances, and zeros outside its sequence.
+Value neighbours(Value x, const Sequences& rows, Value shifts) {
+  require_rank(x, 2, "x");
+  const Value position = unsqueeze(rows.position, {1}) + shifts;
+  const Value length = unsqueeze(gather(rows.lengths, rows.sequence, 0), {1});
+  const Value at =
+      select(less_equal(0, position) & less(position, length), positions(x, 0) + shifts, -1);
+  return gather(pad_axis(x, 0, 0, 1), at, 0);
+}
+
+Value row_conv(Op op) {
+  const Value x = op.operand(0), filter = op.operand(1);
+  const bool is_padded = rank_of(x) == 3;
+  const Value flat = is_padded ? merge_axes(x, 0, 2) : x;
+  const Sequences rows(is_padded ? iota(dim(x, 0) + 1) * dim(x, 1) : offsets_of(x), dim(flat, 0));
+  return reshape_like(reduce(neighbours(flat, rows, iota(dim(filter, 0))) * filter, "sum", {1}), x);
+}
+
+Value sequence_reshape(Op op) {
+  const Value x = op.operand(0);
+  const Size width = positive_attr(op, "new_dim");
+  return with_lod(reshape(x, {product(dims(x)) / width, width}), offsets_of(x) * dim(x, 1) / width);
+}
+
 Value sequence_conv(Op op) {
   if (op.bool_attr("padding_trainable") || op.int_attr("context_stride") != 1) {
     unsupported("trainable padding and context strides are not supported");
   }
   const Value x = op.operand(0);
-  require_rank(x, 2, "x");
-  const Sequences rows(x);
   const Value shifts = iota(positive_attr(op, "context_length")) + op.int_attr("context_start");
-  const Value position = unsqueeze(rows.position, {1}) + shifts;
-  const Value length = unsqueeze(gather(rows.lengths, rows.sequence, 0), {1});
-  const Value at =
-      select(less_equal(0, position) & less(position, length), positions(x, 0) + shifts, -1);
-  return matmul(merge_axes(gather(pad_axis(x, 0, 0, 1), at, 0), 1, 3), op.operand(2));
+  return matmul(merge_axes(neighbours(x, Sequences(x), shifts), 1, 3), op.operand(2));
 }
 
 Results sequence_pad(Op op) {
@@ -140,6 +158,9 @@ void add_sequences(Operators& ops) {
           "x, padding_data?, filter; context_length: int, padding_trainable: bool = false, "
           "context_start: int = 0, context_stride: int = 1",
           "Convolves along each sequence, padded with zeros.", sequence_conv);
+  ops.add("row_conv", "x, filter", "Mixes each row with those after it in its sequence.", row_conv);
+  ops.add_sequence("sequence_reshape", "x; new_dim: int", "Gives rows another width.",
+                   sequence_reshape);
   ops.add_sequence("sequence_pad", "x, pad_value; padded_length: int = -1 -> out, length",
                    "Sequences as a padded batch.", sequence_pad);
   ops.add_sequence("sequence_unpad", "x, length", "A padded batch as sequences.", sequence_unpad);

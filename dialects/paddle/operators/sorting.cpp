@@ -44,6 +44,27 @@ Results median(Op op) {
   return shaped(unless_nan((as_float(lower) + pick(sorted[0], -1, count / 2)) / 2));
 }
 
+// The smallest of the most frequent elements, and its last position.
+Results mode(Op op) {
+  const int64_t axis = op.int_attr("axis");
+  const Value x = move_axis(op.operand(0), axis, -1);
+  const Values sorted = top_k(x, dim(x, -1), -1, false);
+  const Value is_first =
+      logical_not(equals(sorted[0], gather(sorted[0], positions(x, -1) - 1, -1)));
+  const Value run = running_sum(cast(is_first, DType::kI64), -1);
+  const Value zeros = pad_axis(run * 0, -1, 0, 1);
+  const Attrs adding{{"axis", rank_of(x) - 1}, {"reduce", "add"}};
+  const Value lengths = emit("scatter_elements", {zeros, run, run * 0 + 1}, adding);
+  const Value at =
+      gather_elements(running_sum(lengths, -1), arg_reduce(lengths, "max", -1, true), -1) - 1;
+  Values found;
+  for (const Value each : sorted) {
+    const Value y = gather_elements(each, at, -1);
+    found.push_back(op.bool_attr("keepdim") ? move_axis(y, -1, axis) : squeeze(y, {-1}));
+  }
+  return found;
+}
+
 // A binary search of all values at once, which settles one bit of each answer in a round.
 Value search_sorted(Op op) {
   const Value sorted = op.operand(0), values = op.operand(1);
@@ -126,6 +147,8 @@ void add_sorting(Operators& ops) {
   ops.add("median",
           R"(x; axis: ints = [], keepdim: bool = true, mode: avg|min = "avg" -> out, medians)",
           "The median.", median);
+  ops.add("mode", "x; axis: int = -1, keepdim: bool = false -> out, indices",
+          "The most frequent element.", mode);
   ops.add("searchsorted", "sorted_sequence, values; out_int32: bool = false, right: bool = false",
           "Where each value would be inserted.", search_sorted);
   constexpr std::string_view kOptions =

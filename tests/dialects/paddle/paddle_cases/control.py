@@ -1,6 +1,6 @@
 """Branches, loops and tensor arrays."""
 
-from .case import NEW, case, f32, given, ints
+from .case import NEW, case, f32, given, ints, weight
 
 X = f32(2, 3)
 
@@ -30,3 +30,13 @@ case("C.array_pop(array_of(x, x * 2, -x), 1)", x=X, only=NEW)
 case("P.tensor.array_read(P.assign(array_of(x, x * 2)), i)", x=X, i=ints([1]))
 case("array_to_tensor(array_of(x, x * 2), 1)[0], array_to_tensor(array_of(x, -x), 1, True)[0]", x=X)
 case("array_to_tensor(powers(x, n), 0, True)[0]", x=X, n=ints([4]))
+
+COUNT = ints(3)
+case("script('greedy_decode')(x, w)", x=f32(2, 5), w=weight(5, 5))
+case("script('grow')(x, n)", x=X, n=ints([3]))
+case("script('fill_columns')(x)", x=given([[1, -1, 2], [3, 4, 5]]), only=NEW)
+for values in ([[1, 2]], [[-4, 1]], [[-4, 0]]):
+    case("script('return_early')(x)", x=given(values))
+case("script('nested_loops')(x, n)", x=X, n=COUNT)
+case("script('last_of_list')(x, n)", x=X, n=COUNT)
+case("script('checked')(x, n)", x=X, n=COUNT)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .case import NEW, OLD, case, f32, given, positive
+from .case import NEW, OLD, case, f32, given, positive, sequences
 
 
 def boxes(*shape, size=1.0):
@@ -105,3 +105,26 @@ for offset in (True, False):
         b=boxes(9, size=100),
         n=counts(4, 5),
     )
+case(
+    "legacy('density_prior_box', {'Input': x, 'Image': y}, 'Boxes Variances', densities=[2, 1],"
+    " fixed_sizes=[8.0, 20.0], fixed_ratios=[1.0, 2.0], variances=[0.1, 0.1, 0.2, 0.2])",
+    **MAPS,
+    only=OLD,
+)
+case(
+    "legacy('iou_similarity', {'X': x, 'Y': y}, box_normalized=False)",
+    x=boxes(3, size=9),
+    y=boxes(4, size=9),
+    only=OLD,
+)
+BY_LOD = {"b": sequences(boxes(5, size=22), 2, 3), "only": OLD}
+case(
+    "legacy('box_clip', {'Input': b, 'ImInfo': i}, 'Output')",
+    i=given([[20, 30, 2], [14, 12, 1]]),
+    **BY_LOD,
+)
+case(
+    "legacy('roi_align', {'X': x, 'ROIs': b}, pooled_height=2, pooled_width=2, spatial_scale=0.5)",
+    x=f32(2, 3, 9, 10),
+    **BY_LOD,
+)

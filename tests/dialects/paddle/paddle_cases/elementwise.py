@@ -117,3 +117,6 @@ case("P.masked_fill(x, c, 2.5)", x=f32(2, 3), c=mask(3))
 for axis, shape in ((1, (3,)), (0, (2, 3)), (1, (3, 1))):
     source = f"legacy('elementwise_sub', {{'X': x, 'Y': y}}, axis={axis})"
     case(source, x=f32(2, 3, 4), y=f32(*shape), only=OLD)
+case("P.lgamma(x), P.digamma(x)", x=given([-2.5, -0.3, 0.01, 1, 2.5, 30]))
+case("P.gammaln(x)", x=positive(4), only=NEW)
+case("P.erfinv(x)", x=given([-1, -0.999, -0.3, 0, 1e-3, 0.7, 1], "float64"))

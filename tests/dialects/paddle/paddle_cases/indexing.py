@@ -59,3 +59,7 @@ case("P.unique(x, True, True, True, axis=0)", x=i32(9, 2, low=0, high=2))
 case("P.unique_consecutive(x, True, True)", x=i64(15, low=0, high=3))
 case("F.gather_tree(i, p)", i=index(9, 4, 2, 3), p=index(3, 4, 2, 3))
 case("P.shard_index(i, 20, 2, 1)", i=index(20, 6, 1))
+case("P.histogram(x, 4), P.histogram(x, 3, -1, 1)", x=X)
+case("P.histogram(x, 4, 0, 0, w), P.histogram(x, 3, -1, 1, None, True)", x=X, w=X, only=NEW)
+for kind in ("sum", "mean", "max", "min"):
+    case(f"P.geometric.segment_{kind}(x, i)", x=f32(5, 3), i=ints([0, 0, 2, 2, 3]))

@@ -147,3 +147,5 @@ case(
 case(
     "legacy('moving_average_abs_max_scale', {'X': x}, 'Out _OutScale', is_test=True)", x=X, only=OLD
 )
+ragged("S.row_conv(x, 2), S.row_conv(y, 1)", x=rows(3), y=X)
+ragged("S.sequence_pool(S.sequence_reshape(x, 2), 'sum')", x=rows(4))

@@ -89,3 +89,23 @@ case(
 case("F.cross_entropy(x, F.softmax(y), soft_label=True)", x=f32(4, 3), y=f32(4, 3))
 case("F.mse_loss(x, y), F.l1_loss(x, y), F.smooth_l1_loss(x, y)", x=f32(4, 3), y=f32(4, 3))
 case("F.binary_cross_entropy(x / 3, y / 3), F.label_smooth(x)", x=positive(4, 3), y=positive(4, 3))
+case("F.binary_cross_entropy_with_logits(x, y / 2)", x=f32(4, 3), y=positive(4, 3))
+case(
+    "F.binary_cross_entropy_with_logits(x, y / 2, pos_weight=y[0])",
+    x=f32(4, 3),
+    y=positive(4, 3),
+    only=NEW,
+)
+case("F.kl_div(x, y), F.kl_div(x, y, 'batchmean'), F.kl_div(x, y, 'none')", x=X, y=X)
+case("F.log_loss(x / 3, y / 3)", x=positive(4, 1), y=positive(4, 1))
+case(
+    "F.nll_loss(x, y), F.nll_loss(x, y, w, 1, 'sum'), F.nll_loss(x, y, w, 2, 'none')",
+    x=f32(4, 3),
+    y=ints([0, 1, 2, 1]),
+    w=positive(3),
+)
+case("P.mode(x), P.mode(x, 0, True)", x=i64(5, 7, low=0, high=3))
+case("P.renorm(x, 2.0, 1, 3.0)", x=X)
+SQUARE = given([[[2, 1, 0], [1, 3, -1], [0, 4, 1]], [[0, 1, 2], [3, 0, 1], [1, 1, -2]]])
+case("P.linalg.det(x), P.linalg.det(x[0] * 0), P.linalg.solve(x, y)", x=SQUARE, y=f32(2, 3, 2))
+case("[P.linalg.matrix_power(x, n) for n in (0, 1, 5, -2)]", x=SQUARE)

@@ -4,6 +4,8 @@ import numpy as np
 import paddle
 from paddle.base.layer_helper import LayerHelper
 
+from . import scripts
+
 
 def legacy(kind, inputs, outputs="Out", **attributes):
     """Appends a ProgramDesc operator that no Python function of 2.6 makes.
@@ -20,6 +22,10 @@ def legacy(kind, inputs, outputs="Out", **attributes):
             results.append(variable)
     helper.append_op(type=kind, inputs=inputs, outputs=slots, attrs=attributes)
     return results[0] if len(results) == 1 else results
+
+
+def script(name):
+    return paddle.jit.dy2static.Call(getattr(scripts, name))
 
 
 def evaluated(layer):
@@ -59,5 +65,5 @@ NAMES = {
     "V": paddle.vision.ops,
     "at": np.s_,
     "array_to_tensor": paddle.tensor.manipulation.tensor_array_to_tensor,
-    **{f.__name__: f for f in (legacy, evaluated, assigned, array_of, powers)},
+    **{f.__name__: f for f in (legacy, script, evaluated, assigned, array_of, powers)},
 }

@@ -1,0 +1,57 @@
+"""Has Paddle export the differential cases. The build folder keeps them for later runs."""
+
+import functools
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+from paddle_cases import CASES
+from project import BUILD, paddle_python
+
+HERE = Path(__file__).parent
+ORACLE = HERE / "paddle_oracle.py"
+QUICK_SHARE = 3
+
+
+def folder_of(version):
+    sources = [ORACLE, *(HERE / f"paddle_cases/{n}.py" for n in ("case", "scripts", "vocabulary"))]
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return BUILD / "paddle-oracle" / f"{version}-{digest[:8]}"
+
+
+def is_quick(case):
+    return int(case.key, 16) % QUICK_SHARE == 0
+
+
+@functools.cache
+def export_all(version, full):
+    folder = folder_of(version)
+    keys = [
+        key
+        for key, case in CASES.items()
+        if version in case.versions and (full or is_quick(case)) and not (folder / key).exists()
+    ]
+    if keys:
+        command = [paddle_python(version), ORACLE, folder, *keys]
+        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-300:] + done.stderr[-2000:]
+    return folder
+
+
+def exported(version, case, config):
+    """The case's folder. The first call for a version exports all its cases in one process."""
+    error = export_all(version, config.getoption("--full")) / case.key / "error.txt"
+    assert not error.exists(), f"Paddle fails on this case: {error.read_text()}"
+    return error.parent
+
+
+def feeds_of(case):
+    feeds = case.arrays()
+    for name, recipe in case.inputs.items():
+        if recipe.lod:
+            feeds[f"{name}.lod"] = np.array(recipe.lod, np.int64)
+    return feeds
