@@ -1,8 +1,10 @@
 // Runs cpu.factored_conv one output row at a time.
 //
 // For each term, the filter's rows first give one *line*: for every source pixel, a run of channels
-// for each of the filter's columns. An output pixel is then a sum of runs from the terms' lines.
+// for each of the filter's columns. An output pixel is then a sum of runs from the lines. A term
+// takes the next coarser one as the residual of its products, so there is mostly just one line.
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "factored/factored_conv.hpp"
@@ -16,33 +18,35 @@ namespace {
 
 constexpr int64_t kPadding = -1;  // As a source row or column.
 constexpr int64_t kNoRow = -2;
+constexpr int kBroadcastShift = 62;
 
 // The source row under each of the filter's rows.
 using SourceRows = std::array<int64_t, kMaxFactoredTaps>;
 
 struct Term {
-  int64_t height, width, depth;
-  int64_t row_repeat, column_repeat;
-  // Offsets in the shared scratch.
-  int64_t packed;
-  // Offsets in a thread's scratch. A term whose rows repeat keeps each filter row's products, since
-  // the next output rows need most of them again.
-  int64_t line, products, line_floats;
+  size_t operand;
+  int64_t width, depth, pitch;
+  int row_shift, column_shift;  // From an output's position to its source's.
+  bool absorbs_previous = false;
+  bool feeds_output = true;
+  bool needs_line = true;
+  int64_t packed = 0;              // An offset in the shared scratch.
+  int64_t line = 0, products = 0;  // Offsets in a thread's scratch.
 
-  bool keeps_products() const { return row_repeat > 1; }
+  // If rows repeat, the next output rows need most of each filter row's products again.
+  bool keeps_products() const { return row_shift > 0; }
 };
 
 struct Plan {
-  std::span<Term> terms;
-  const Tap* taps;       // For each output pixel, its runs in a thread's scratch.
-  int64_t zeros_floats;  // A thread's scratch starts with these.
+  std::span<Term> terms;  // The coarsest first.
+  std::span<Tap> taps;    // For each output pixel, its runs in a thread's scratch.
+  int64_t zeros_floats;   // A thread's scratch starts with these, and then a bias.
   int64_t shared_floats, thread_floats;
   int64_t row_cost;
 };
 
-int64_t source_index(int64_t position, int64_t output_size, int64_t size, int64_t repeat) {
-  if (position < 0 || position >= output_size) return kPadding;
-  return size == 1 ? 0 : position / repeat;
+int64_t source_index(int64_t position, int64_t output_size, int shift) {
+  return position < 0 || position >= output_size ? kPadding : position >> shift;
 }
 
 // The part of an operand for one image, which it may share with the others.
@@ -56,60 +60,42 @@ class FactoredConv : public sdk::Kernel {
       : filter_rows_(setup.op().ints_attr("kernel")[0]),
         filter_columns_(setup.op().ints_attr("kernel")[1]),
         channels_(setup.op().int_attr("channels")),
-        runs_(filter_columns_ * channels_) {
-    const Ints repeats = setup.op().ints_attr("repeats");
-    repeats_.assign(repeats.begin(), repeats.end());
-    for (size_t term = 0; term < repeats.size() / 2; ++term)
-      setup.operand_takes(term * kTermOperands, sdk::kPitched);
+        runs_(filter_columns_ * channels_),
+        line_pitch_(whole_lines(runs_)) {
+    for (const uint64_t repeat : setup.op().ints_attr("repeats")) {
+      shifts_.push_back(std::countr_zero(repeat));
+    }
+    for (size_t i = 0; i < setup.op().operands().size(); i += kTermOperands) {
+      setup.operand_takes(i, sdk::kPitched);
+    }
     setup.result_takes(0, sdk::kPitched);
   }
 
   void prepare(sdk::Preparation& preparation) const override {
     const sdk::Tensor y = preparation.result();
     if (y.count() == 0) return;
-    Plan& plan = preparation.plan<Plan>({.terms = preparation.table<Term>(repeats_.size() / 2)});
-    plan.zeros_floats = whole_lines(channels_);
-    int64_t deepest = 0;
-    double multiply_adds = 0;
-    for (size_t i = 0; i < plan.terms.size(); ++i) {
-      const sdk::Tensor x = preparation.operand(i * kTermOperands);
-      Term& term =
-          plan.terms[i] = {x.dim(1), x.dim(2), x.dim(3), repeats_[2 * i], repeats_[2 * i + 1]};
-      term.line_floats = whole_lines(term.width * runs_);
-      if (!term.keeps_products()) {
-        plan.zeros_floats = std::max(plan.zeros_floats, whole_lines(term.width * x.pitch()));
-      }
-      deepest = std::max(deepest, term.depth);
-      multiply_adds +=
-          static_cast<double>(term.height * term.width * term.depth * filter_rows_ * runs_);
-    }
-    // The shared scratch starts with room to reorder one term's weights.
-    plan.shared_floats = whole_lines(deepest * filter_rows_ * runs_);
-    plan.thread_floats = plan.zeros_floats + whole_lines(runs_);
-    for (Term& term : plan.terms) {
-      term.packed = std::exchange(
-          plan.shared_floats, plan.shared_floats + filter_rows_ * term.depth * whole_lines(runs_));
-      term.line = plan.thread_floats;
-      term.products = term.line + term.line_floats;
-      plan.thread_floats =
-          term.products + (term.keeps_products() ? filter_rows_ * term.line_floats : 0);
-    }
+    Plan& plan = preparation.plan<Plan>({.terms = list_terms(preparation)});
+    place_buffers(plan);
     plan.taps = list_taps(preparation, plan.terms, y.dim(2));
-    plan.row_cost =
-        y.dim(2) * runs_ + static_cast<int64_t>(multiply_adds) / kMultiplyAddsPerCost / y.dim(1);
+    int64_t multiply_adds = 0;
+    for (const Term& term : plan.terms) {
+      multiply_adds +=
+          preparation.operand(term.operand).dim(1) * term.width * term.depth * filter_rows_ * runs_;
+    }
+    plan.row_cost = y.dim(2) * runs_ + multiply_adds / kMultiplyAddsPerCost / y.dim(1);
     preparation.set_scratch((plan.shared_floats + preparation.thread_count() * plan.thread_floats) *
                             sizeof(float));
-    preparation.set_flops(2 * multiply_adds * static_cast<double>(y.dim(0)));
+    preparation.set_flops(2.0 * static_cast<double>(multiply_adds * y.dim(0)));
   }
 
   void run(const sdk::Call& call) const override {
     const Plan& plan = call.plan<Plan>();
     const sdk::Tensor y = call.result();
     for (int64_t image = 0; image < y.dim(0); ++image) {
-      for (size_t i = 0; i < plan.terms.size(); ++i) {
-        const sdk::Tensor weights = call.operand(i * kTermOperands + kTermWeights);
+      for (const Term& term : plan.terms) {
+        const sdk::Tensor weights = call.operand(term.operand + kTermWeights);
         if (image == 0 || weights.dim(0) > 1)
-          pack(plan.terms[i], for_image(weights, image), call.scratch<float>());
+          pack(term, for_image(weights, image), call.scratch<float>());
       }
       for_ranges(call, y.dim(1), plan.row_cost, [&](int64_t begin, int64_t end, size_t thread) {
         make_rows(call, plan, image, begin, end,
@@ -123,46 +109,89 @@ class FactoredConv : public sdk::Kernel {
   struct Source {
     const Term& term;
     const float* image;
-    int64_t pitch;
     const float* packed;
     const float* bias;
-    SourceRows rows;  // Those that its line was last made of.
+    SourceRows rows;  // Those that its line or products were last made of.
 
-    const float* row(int64_t index) const { return image + index * term.width * pitch; }
+    const float* row(int64_t index) const { return image + index * term.width * term.pitch; }
+    const Term& coarser() const { return (&term)[-1]; }
   };
 
-  const Tap* list_taps(sdk::Preparation& preparation, std::span<const Term> terms,
-                       int64_t width) const {
-    const std::span taps = preparation.table<Tap>(width * terms.size() * filter_columns_);
+  std::span<Term> list_terms(sdk::Preparation& preparation) const {
+    const std::span terms = preparation.table<Term>(shifts_.size() / 2);
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const sdk::Tensor x = preparation.operand(i * kTermOperands);
+      const auto shift = [&](int axis) {
+        return x.dim(1 + axis) == 1 ? kBroadcastShift : shifts_[2 * i + axis];
+      };
+      terms[i] = {i * kTermOperands, x.dim(2), x.dim(3), x.pitch(), shift(0), shift(1)};
+    }
+    std::ranges::sort(terms, std::greater(), [](const Term& term) {
+      return std::tuple(term.row_shift, term.column_shift, term.operand);
+    });
+    for (size_t i = 1; i < terms.size(); ++i) {
+      if (terms[i - 1].column_shift < terms[i].column_shift) continue;
+      terms[i].absorbs_previous = true;
+      terms[i - 1].feeds_output = false;
+      terms[i - 1].needs_line = !terms[i].keeps_products();
+    }
+    return terms;
+  }
+
+  // The shared scratch starts with room to reorder one term's weights.
+  void place_buffers(Plan& plan) const {
+    plan.zeros_floats = whole_lines(channels_);
+    for (const Term& term : plan.terms) {
+      if (term.keeps_products()) continue;
+      plan.zeros_floats = std::max(plan.zeros_floats, whole_lines(term.width * term.pitch));
+      plan.shared_floats = std::max(plan.shared_floats, filter_rows_ * term.depth * line_pitch_);
+    }
+    plan.thread_floats = plan.zeros_floats + line_pitch_;
+    const auto take = [](int64_t& end, int64_t floats) { return std::exchange(end, end + floats); };
+    for (Term& term : plan.terms) {
+      const int64_t line = term.width * line_pitch_;
+      term.packed = take(plan.shared_floats, filter_rows_ * term.depth * line_pitch_);
+      if (term.needs_line) term.line = take(plan.thread_floats, line);
+      if (term.keeps_products()) term.products = take(plan.thread_floats, filter_rows_ * line);
+    }
+  }
+
+  std::span<Tap> list_taps(sdk::Preparation& preparation, std::span<const Term> terms,
+                           int64_t width) const {
+    const int64_t lines = std::ranges::count_if(terms, &Term::feeds_output);
+    const std::span taps = preparation.table<Tap>(width * lines * filter_columns_);
     Tap* next = taps.data();
     for (int64_t pixel = 0; pixel < width; ++pixel) {
       for (const Term& term : terms) {
-        for (int64_t tap = 0; tap < filter_columns_; ++tap) {
-          const int64_t column = source_index(pixel + tap - filter_columns_ / 2, width, term.width,
-                                              term.column_repeat);
-          *next++ = {column == kPadding ? 0 : term.line + column * runs_ + tap * channels_, 1};
+        for (int64_t tap = 0; tap < filter_columns_ && term.feeds_output; ++tap) {
+          const int64_t column =
+              source_index(pixel + tap - filter_columns_ / 2, width, term.column_shift);
+          *next++ = {column == kPadding ? 0 : term.line + column * line_pitch_ + tap * channels_,
+                     1};
         }
       }
     }
-    return taps.data();
+    return taps;
   }
 
   // One matrix for each filter row if the products are kept, and otherwise one for all.
   void pack(const Term& term, const float* weights, float* scratch) const {
     const int64_t stride = filter_rows_ * runs_;
-    for (int64_t row = 0; row < filter_rows_; ++row) {
-      if (term.keeps_products()) {
+    float* const packed = scratch + term.packed;
+    if (term.keeps_products()) {
+      for (int64_t row = 0; row < filter_rows_; ++row) {
         gemm_.pack(weights + row * runs_, stride, 1, term.depth, runs_,
-                   scratch + term.packed + row * gemm_.packed_size(term.depth, runs_));
-        continue;
+                   packed + row * term.depth * line_pitch_);
       }
+      return;
+    }
+    for (int64_t row = 0; row < filter_rows_; ++row) {
       for (int64_t k = 0; k < term.depth; ++k) {
         std::copy_n(weights + k * stride + row * runs_, runs_,
                     scratch + (row * term.depth + k) * runs_);
       }
     }
-    if (!term.keeps_products())
-      gemm_.pack(scratch, runs_, 1, filter_rows_ * term.depth, runs_, scratch + term.packed);
+    gemm_.pack(scratch, runs_, 1, filter_rows_ * term.depth, runs_, packed);
   }
 
   void make_rows(const sdk::Call& call, const Plan& plan, int64_t image, int64_t begin, int64_t end,
@@ -171,18 +200,16 @@ class FactoredConv : public sdk::Kernel {
     std::fill_n(scratch, plan.zeros_floats, 0.0f);
     std::vector<Source> sources;
     for (const Term& term : plan.terms) {
-      const size_t first = sources.size() * kTermOperands;
-      sources.push_back({term, for_image(call.operand(first), image), call.operand(first).pitch(),
+      sources.push_back({term, for_image(call.operand(term.operand), image),
                          call.scratch<float>() + term.packed,
-                         for_image(call.operand(first + kTermBias), image)});
+                         for_image(call.operand(term.operand + kTermBias), image)});
       sources.back().rows.fill(kNoRow);
     }
     for (int64_t row = begin; row < end; ++row) {
       for (Source& source : sources) {
         SourceRows rows = source.rows;
         for (int64_t tap = 0; tap < filter_rows_; ++tap) {
-          rows[tap] = source_index(row + tap - filter_rows_ / 2, y.sizes[1], source.term.height,
-                                   source.term.row_repeat);
+          rows[tap] = source_index(row + tap - filter_rows_ / 2, y.sizes[1], source.term.row_shift);
         }
         if (rows == source.rows) continue;
         if (source.term.keeps_products()) {
@@ -193,8 +220,8 @@ class FactoredConv : public sdk::Kernel {
         source.rows = rows;
       }
       resample_.add({.x = scratch,
-                     .taps = plan.taps,
-                     .taps_per_pixel = std::ssize(sources) * filter_columns_,
+                     .taps = plan.taps.data(),
+                     .taps_per_pixel = std::ssize(plan.taps) / y.sizes[2],
                      .pixels = y.sizes[2],
                      .channels = channels_,
                      .y = call.result().data<float>() + image * y.image_stride + row * y.strides[1],
@@ -204,29 +231,30 @@ class FactoredConv : public sdk::Kernel {
 
   void line_from_products(const Source& source, const SourceRows& rows, float* scratch) const {
     const Term& term = source.term;
+    const auto products_of = [&](const Term& owner, int64_t tap) {
+      return owner.products + tap * owner.width * line_pitch_;
+    };
     Tap products[kMaxFactoredTaps];
     int64_t count = 0;
     for (int64_t tap = 0; tap < filter_rows_; ++tap) {
       if (rows[tap] == kPadding) continue;
-      const int64_t offset = term.products + tap * term.line_floats;
-      products[count++] = {offset, 1};
+      products[count++] = {products_of(term, tap), 1};
       if (rows[tap] == source.rows[tap]) continue;
-      gemm_.multiply({.a = source.row(rows[tap]),
-                      .a_stride = source.pitch,
-                      .packed = source.packed + tap * gemm_.packed_size(term.depth, runs_),
-                      .bias = source.bias + tap * runs_,
-                      .c = scratch + offset,
-                      .c_stride = runs_,
-                      .rows = term.width,
-                      .depth = term.depth,
-                      .columns = runs_});
+      multiply(source,
+               {.packed = source.packed + tap * term.depth * line_pitch_,
+                .bias = source.bias + tap * runs_},
+               source.row(rows[tap]),
+               term.absorbs_previous ? scratch + products_of(source.coarser(), tap) : nullptr,
+               scratch + products_of(term, tap));
     }
-    resample_.add({scratch, products, count, 1, term.width * runs_, scratch + term.line, 0});
+    if (term.needs_line) {
+      resample_.add(
+          {scratch, products, count, 1, term.width * line_pitch_, scratch + term.line, 0});
+    }
   }
 
   void line_from_rows(const Source& source, const SourceRows& rows, float* scratch,
                       float* bias) const {
-    const Term& term = source.term;
     const float* centre = source.row(rows[filter_rows_ / 2]);
     int64_t offsets[kMaxFactoredTaps];
     Tap biases[kMaxFactoredTaps];
@@ -236,25 +264,35 @@ class FactoredConv : public sdk::Kernel {
       if (rows[tap] != kPadding) biases[count++] = {tap * runs_, 1};
     }
     resample_.add({source.bias, biases, count, 1, runs_, bias, 0});
+    multiply(source,
+             {.taps = offsets, .tap_count = filter_rows_, .packed = source.packed, .bias = bias},
+             centre, source.term.absorbs_previous ? scratch + source.coarser().line : nullptr,
+             scratch + source.term.line);
+  }
 
-    constexpr int64_t kPixels = 168;
+  // Completes `gemm` for one row of a term. `coarse` is added, enlarged, if it is not null.
+  void multiply(const Source& source, IndirectGemm gemm, const float* row, const float* coarse,
+                float* out) const {
+    constexpr int64_t kPixels = 96;
+    const Term& term = source.term;
+    const int shift = coarse ? source.coarser().column_shift - term.column_shift : 0;
     const float* from[kPixels];
+    const float* residuals[kPixels];
     float* to[kPixels];
+    gemm.a = from;
+    gemm.c = to;
+    gemm.residuals = residuals;
+    gemm.tap_depth = term.depth;
+    gemm.columns = runs_;
+    if (coarse) gemm.epilogue.residual = Residual::kLast;
     for (int64_t first = 0; first < term.width; first += kPixels) {
-      const int64_t pixels = std::min(kPixels, term.width - first);
-      for (int64_t i = 0; i < pixels; ++i) {
-        from[i] = centre + (first + i) * source.pitch;
-        to[i] = scratch + term.line + (first + i) * runs_;
+      gemm.rows = std::min(kPixels, term.width - first);
+      for (int64_t i = 0; i < gemm.rows; ++i) {
+        from[i] = row + (first + i) * term.pitch;
+        to[i] = out + (first + i) * line_pitch_;
+        if (coarse) residuals[i] = coarse + ((first + i) >> shift) * line_pitch_;
       }
-      gemm_.multiply_indirect({.a = from,
-                               .c = to,
-                               .rows = pixels,
-                               .taps = offsets,
-                               .tap_count = filter_rows_,
-                               .tap_depth = term.depth,
-                               .packed = source.packed,
-                               .bias = bias,
-                               .columns = runs_});
+      gemm_.multiply_indirect(gemm);
     }
   }
 
@@ -262,7 +300,8 @@ class FactoredConv : public sdk::Kernel {
   const ResampleKernels& resample_ = kernels<ResampleKernels>();
   int64_t filter_rows_, filter_columns_, channels_;
   int64_t runs_;  // Floats for each pixel of a line.
-  std::vector<int64_t> repeats_;
+  int64_t line_pitch_;
+  std::vector<int> shifts_;
 };
 
 }  // namespace

@@ -17,8 +17,11 @@ constexpr int kSearchBudget = 16;
 
 // Costs are for one output pixel, in input channels of a direct convolution.
 constexpr double kTermOverhead = 6;
-constexpr double kWinogradGain = 2;
+constexpr double kResidualCost = 6;
 constexpr double kWorthwhileShare = 0.8;
+
+// Winograd's transforms of the input are shared by all output channels.
+double winograd_gain(int64_t output_channels) { return output_channels < 48 ? 2 : 3; }
 
 // repeat(gate * lateral(image)), where the gate and the 1x1 convolution may be absent.
 struct Term {
@@ -139,7 +142,7 @@ class Factoring {
     for (Part& part : parts_) {
       int budget = kSearchBudget;
       const Terms terms = expand({part.value}, budget);
-      double whole = static_cast<double>(part.channels()) / kWinogradGain;
+      double whole = static_cast<double>(part.channels()) / winograd_gain(filter_.dim(0));
       // Making the part's own lateral convolution is saved too, unless something else needs it.
       for (const Term& term : terms) {
         if (!term.lateral || term.repeats[0] * term.repeats[1] > 1 || part.value.use_count() > 1)
@@ -152,6 +155,8 @@ class Factoring {
       after += part.terms.empty() ? whole : cost_of(terms);
       count += part.terms.size();
     }
+    const auto stays = [](const Part& part) { return part.terms.empty(); };
+    if (std::ranges::any_of(parts_, stays)) after += kResidualCost;
     return after < kWorthwhileShare * before;
   }
 

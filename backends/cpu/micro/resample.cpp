@@ -51,6 +51,7 @@ template <class Part>
 HWY_INLINE void add_two_vectors(const float* x, const Tap* taps, int64_t count, float* y,
                                 Part last) {
   Vec low = zero(), high = zero();
+#pragma GCC unroll 3
   for (int64_t i = 0; i < count; ++i) {
     const float* from = x + taps[i].offset;
     low += load(from);
@@ -60,9 +61,10 @@ HWY_INLINE void add_two_vectors(const float* x, const Tap* taps, int64_t count, 
   last.store(high, y + kLanes);
 }
 
-void add(const BlendJob& shared) {
-  BlendJob job = shared;
-  const int64_t count = job.taps_per_pixel;
+// kTaps is 0 for any count.
+template <int kTaps>
+void add_with(BlendJob job) {
+  const int64_t count = kTaps ? kTaps : job.taps_per_pixel;
   for (int64_t pixel = 0; pixel < job.pixels; ++pixel, job.taps += count, job.y += job.y_stride) {
     int64_t channel = 0;
     for (; channel + 2 * kLanes <= job.channels; channel += 2 * kLanes) {
@@ -80,6 +82,8 @@ void add(const BlendJob& shared) {
     }
   }
 }
+
+void add(const BlendJob& job) { job.taps_per_pixel == 3 ? add_with<3>(job) : add_with<0>(job); }
 
 void pick(const BlendJob& shared) {
   const BlendJob job = shared;  // A copy that the stores cannot alias.
