@@ -197,3 +197,28 @@ def pyramids(case):
     kernel = case.choice([[3, 3], [3, 3], [1, 1], [5, 3], [1, 7]])
     dims = [batch, *sizes, case.choice(CHANNELS[:9])]
     case.output(epilogue(case, centred_conv(case, x, channels, dims[3], kernel), dims), 4)
+
+
+@family(30, tolerance=1e-5)
+def heads(case):
+    """Layers into a few channels, which fill no vector."""
+    sizes = case.sizes(2, 1, 9)
+    if case.large:
+        sizes[1] = case.randint(130, 300)
+    dims = [case.randint(1, 2), *sizes, case.choice([4, 16, 18, 24, 64])]
+    x = case.input(case.array(dims))
+    if case.chance():
+        x, dims = layer(case, x, dims, case.choice(["upward", "depthwise"]))
+        x = case.op("relu", x)
+    outputs, size = case.choice([1, 1, 2, 3, 4, 7]), case.choice([1, 1, 2, 2, 3])
+    if size == 1:
+        x = centred_conv(case, x, dims[3], outputs, [1, 1])
+    else:
+        filter = case.constant(weights(case, [outputs, size, size, dims[3]], dims[3]))
+        attributes = {"strides": [size, size], "pads": [0] * 4, "output_padding": [0, 0]}
+        x = case.op("conv_transpose", x, filter, dilations=[1, 1], **attributes)
+    dims = [dims[0], dims[1] * size, dims[2] * size, outputs]
+    x = epilogue(case, x, dims)
+    if case.chance(0.3):
+        x, dims = layer(case, case.op("relu", x), dims, "dense")
+    case.output(x, 4)
