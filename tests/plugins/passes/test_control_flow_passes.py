@@ -1,5 +1,5 @@
 import numpy as np
-from pass_checks import check
+from pass_checks import check, load, run
 
 YES, NO = np.array(True), np.array(False)
 
@@ -114,3 +114,17 @@ def test_a_choice_between_small_values_needs_no_regions():
         """
     check(template.format("2"), "select", [YES, (2,)], [NO, (2,)])
     check(template.format("?"), "if", [YES, (1,)], [NO, (1,)])
+
+
+def test_a_loop_that_slices_by_its_counter_sees_each_turns_row():
+    body = """
+        %start = unsqueeze(%i) {axes = [0]}
+        %step = constant [1] : i64[1]
+        %end = add(%start, %step)
+        %before = neg(%state)
+        %row = slice(%other, %start, %end, %step) {axes = [0]}
+        %next = add(%before, %row)
+        """
+    rows = np.arange(12, dtype=np.float32).reshape(3, 4) ** 2
+    (got,) = run(load(loop("", body)), [np.zeros((1, 4), np.float32), rows, YES], "cpu", "on")
+    np.testing.assert_array_equal(got[0], rows[0] - rows[1] + rows[2])
