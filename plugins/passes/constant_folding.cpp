@@ -52,6 +52,29 @@ Variable known_contents(Value value) {
   return Variable::copy_of(DType::kI32, value.dims(), narrow.data());
 }
 
+// A filter's channels move last within each output's row. Doing that in place, where nothing else
+// holds the filter, saves faulting in a model's worth of new pages.
+Variable transposed_in_place(Builder& b, Op op) {
+  const Value filter = op.operand(0);
+  if (!op.is("tensor.transpose") || filter.rank() < 3 || filter.dtype() != DType::kF32) return {};
+  Dims channels_last = axis_range(0, filter.rank());
+  std::rotate(channels_last.begin() + 1, channels_last.begin() + 2, channels_last.end());
+  if (!equal(op.ints_attr("perm"), channels_last)) return {};
+  const Tensor tensor = b.writable(filter);
+  if (!tensor) return {};
+  const int64_t channels = filter.dim(1);
+  const int64_t taps = element_count(filter.dims().subspan(2));
+  std::vector<float> old_row;
+  for (float *row = tensor.data<float>(), *end = row + tensor.count(); row != end;) {
+    old_row.assign(row, row + channels * taps);
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      for (int64_t channel = 0; channel < channels; ++channel)
+        *row++ = old_row[channel * taps + tap];
+    }
+  }
+  return filter.constant().view(DType::kF32, op.result().dims());
+}
+
 std::vector<Variable> compute(Builder& b, Op op) {
   if (op.operands().empty() || op.region_count() > 0 || !op.has_trait(OAR_TRAIT_PURE)) return {};
   if (op.results().size() == 1) {
@@ -65,6 +88,7 @@ std::vector<Variable> compute(Builder& b, Op op) {
     return {op.operand(0).constant().view(op.result().dtype(), op.result().dims())};
   }
   if (is_matmul_flag(op)) return {};
+  if (Variable filter = transposed_in_place(b, op)) return {std::move(filter)};
   try {
     return b.evaluate(op);
   } catch (const Error& error) {

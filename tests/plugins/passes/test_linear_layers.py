@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from pass_checks import check, load, run, window
+from pass_checks import assert_same_results, check, load, run, window
 
 import oarlock
 
@@ -194,3 +194,17 @@ def test_a_squeeze_reads_the_narrow_side_of_a_pointwise_conv():
         "%y = mul(%wide, %gate)",
     )
     assert "tensor.reduce(%0)" in check(text, "conv reduce conv relu conv mul", [IMAGE])
+
+
+def test_weights_that_only_the_session_holds_are_changed_in_place_to_the_same_effect(tmp_path):
+    text = on_image(
+        "%stored = constant random : f32[4,4,3,2]",
+        "%w = transpose(%stored) {perm = [0, 2, 3, 1]}",
+        f"%c = conv(%x, %w) {window(pad=(1, 0, 1, 1))}",
+        conv("d", "x", "4,1,1,4"),
+        "%sum = add(%c, %d)",
+        affine("y", "sum"),
+    )
+    program = load(text)
+    program.save(tmp_path / "model.oir")
+    assert_same_results(program, tmp_path / "model.oir", [IMAGE], "reference", "on")
