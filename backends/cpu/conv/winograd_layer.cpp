@@ -3,6 +3,8 @@
 // A filter wider than the transform is cut into pieces that lie one tile apart. Each piece then
 // reads the transformed input of a neighbouring tile, so the pieces are the taps of one matrix
 // product.
+//
+// With dilation d, the pixels of a tile lie d apart, and d tiles interleave along each axis.
 #include <vector>
 
 #include "conv/layer.hpp"
@@ -16,6 +18,8 @@ constexpr int64_t kMaxTiles = 64;
 constexpr int64_t kMaxPositions = 64;
 constexpr int64_t kMaxTileOutputs = 16;
 constexpr int64_t kMaxPieces = 3;
+// The tiles that interleave must fit in one block.
+constexpr int64_t kMaxDilation = 8;
 // Transformed filters are up to four times as large, and streaming them must stay the smaller cost.
 constexpr int64_t kMaxLargeTileWeights = 10 << 18;
 constexpr int64_t kCachedWeights = 1 << 17;
@@ -25,6 +29,7 @@ class WinogradLayer : public Layer {
   WinogradLayer(const LayerSpec& spec, const WinogradTransforms& transforms)
       : Layer(spec),
         transforms_(transforms),
+        dilation_(spec.rows.dilation),
         cuts_(gemm_, spec.output_channels),
         pieces_(1 + divide_up(spec.rows.kernel - transforms.taps, transforms.outputs)),
         positions_(transforms.size * transforms.size),
@@ -73,8 +78,8 @@ class WinogradLayer : public Layer {
   }
 
   int64_t scratch_size(int64_t rows, int64_t columns) const override {
-    const int64_t down = divide_up(rows, transforms_.outputs);
-    const int64_t across = divide_up(columns, transforms_.outputs);
+    const int64_t down = divide_up(rows, granule()) * dilation_;
+    const int64_t across = divide_up(columns, granule()) * dilation_;
     const int64_t inputs = (down + pieces_ - 1) * (across + pieces_ - 1);
     return input_pitch_ + output_pitch_ +
            positions_ * (spread_stride(inputs * input_pitch_) +
@@ -82,30 +87,30 @@ class WinogradLayer : public Layer {
   }
 
   double cycles(int64_t rows, int64_t columns) const override {
-    const int64_t tiles =
-        divide_up(rows, transforms_.outputs) * divide_up(columns, transforms_.outputs);
+    const int64_t tiles = tiles_before(rows) * tiles_before(columns);
     const int64_t outputs = divide_up(spec_.output_channels, gemm_.lanes);
     return static_cast<double>(tiles * positions_ * outputs) * (0.5 * depth() + 4);
   }
   double shared_cycles(int64_t rows, int64_t columns) const override {
-    const int64_t tiles = (divide_up(rows, transforms_.outputs) + pieces_ - 1) *
-                          (divide_up(columns, transforms_.outputs) + pieces_ - 1);
+    const int64_t tiles =
+        (tiles_before(rows) + pieces_ - 1) * (tiles_before(columns) + pieces_ - 1);
     return 4.0 * tiles * positions_ * divide_up(spec_.input_channels, gemm_.lanes);
   }
 
   int64_t part_count() const override { return cuts_.count(); }
   int64_t part_start(int64_t part) const override { return cuts_.start(part); }
-  int64_t granule() const override { return transforms_.outputs; }
+  int64_t granule() const override { return transforms_.outputs * dilation_; }
   bool runs_alone() const override { return true; }
 
   // The shape of block that a tile needs the fewest of, and of those the squarest.
   Size chunk(Size tile) const override {
-    const int64_t side = transforms_.outputs;
+    const int64_t side = granule();
+    const int64_t most = std::max<int64_t>(1, block_tiles_ / (dilation_ * dilation_));
     const int64_t rows = divide_up(tile.height, side);
     const int64_t columns = divide_up(tile.width, side);
     Size blocks{rows, columns};
-    for (int64_t height = 1; height * height <= 2 * block_tiles_; ++height) {
-      const Size other{divide_up(rows, height), divide_up(columns, block_tiles_ / height)};
+    for (int64_t height = 1; height * height <= 2 * most; ++height) {
+      const Size other{divide_up(rows, height), divide_up(columns, most / height)};
       if (other.height * other.width <= blocks.height * blocks.width) blocks = other;
     }
     return {side * divide_up(rows, blocks.height), side * divide_up(columns, blocks.width)};
@@ -113,9 +118,8 @@ class WinogradLayer : public Layer {
 
   void compute(const Work& work) const override {
     std::fill_n(work.scratch, input_pitch_, 0.0f);
-    const int64_t side = transforms_.outputs;
-    compute_block(work, {work.rows.begin / side, divide_up(work.rows.end, side)},
-                  {work.columns.begin / side, divide_up(work.columns.end, side)});
+    compute_block(work, {tiles_before(work.rows.begin), tiles_before(work.rows.end)},
+                  {tiles_before(work.columns.begin), tiles_before(work.columns.end)});
   }
 
  private:
@@ -126,6 +130,20 @@ class WinogradLayer : public Layer {
   };
 
   int64_t depth() const { return pieces_ * pieces_ * spec_.input_channels; }
+
+  // Along one axis: a tile's first output, and the number of tiles that start before an output.
+  int64_t first_output(int64_t tile) const {
+    return dilation_ == 1 ? tile * granule() : tile / dilation_ * granule() + tile % dilation_;
+  }
+  int64_t tiles_before(int64_t output) const {
+    return output / granule() * dilation_ + std::min(output % granule(), dilation_);
+  }
+  // Which of a tile's `count` pixels lie in [0, size), if the first is at `start`.
+  Span inside(int64_t start, int64_t count, int64_t size) const {
+    if (dilation_ == 1) return Span{-start, size - start}.within({0, count});
+    return Span{divide_up(-start, dilation_), divide_up(size - start, dilation_)}.within(
+        {0, count});
+  }
 
   // Pieces overlap by their last taps, which only the last piece keeps.
   int64_t source_tap(int64_t piece, int64_t tap) const {
@@ -144,9 +162,12 @@ class WinogradLayer : public Layer {
     transform_inputs(work, input_rows, input_columns, inputs);
     multiply(work, rows.size(), columns.size(), inputs, sums);
     const float* tile = sums.data;
+    Work spaced = work;
     for (int64_t y = rows.begin; y < rows.end; ++y) {
       for (int64_t x = columns.begin; x < columns.end; ++x, tile += output_pitch_) {
-        transform_output(work, y * transforms_.outputs, x * transforms_.outputs, tile, sums.stride);
+        spaced.row_spacing = {dilation_, first_output(y)};
+        spaced.column_spacing = {dilation_, first_output(x)};
+        transform_output(spaced, tile, sums.stride);
       }
     }
   }
@@ -157,19 +178,20 @@ class WinogradLayer : public Layer {
     const int64_t size = transforms_.size;
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       for (int64_t column = columns.begin; column < columns.end; ++column) {
-        const int64_t top = row * transforms_.outputs - work.pad_top;
-        const int64_t left = column * transforms_.outputs - work.pad_left;
-        const Span real_rows = Span{-top, image.height - top}.within({0, size});
-        const Span real_columns = Span{-left, image.width - left}.within({0, size});
+        const int64_t top = first_output(row) - work.pad_top;
+        const int64_t left = first_output(column) - work.pad_left;
+        const Span real_rows = inside(top, size, image.height);
+        const Span real_columns = inside(left, size, image.width);
         const float* pixels[kMaxPositions];
         if (real_rows.size() + real_columns.size() < 2 * size) {
           std::fill_n(pixels, positions_, zeros);
         }
         for (int64_t y = real_rows.begin; y < real_rows.end; ++y) {
-          const float* pixel = image.pixel(top + y, left + real_columns.begin);
+          const float* pixel =
+              image.pixel(top + y * dilation_, left + real_columns.begin * dilation_);
           for (int64_t x = real_columns.begin; x < real_columns.end; ++x) {
             pixels[y * size + x] = pixel;
-            pixel += image.pixel_stride;
+            pixel += dilation_ * image.pixel_stride;
           }
         }
         work.lookahead->spend(4 * positions_ * spec_.input_channels / gemm_.lanes);
@@ -215,11 +237,11 @@ class WinogradLayer : public Layer {
     }
   }
 
-  void transform_output(const Work& work, int64_t top, int64_t left, const float* tile,
-                        int64_t stride) const {
+  // The work's spacings place the tile.
+  void transform_output(const Work& work, const float* tile, int64_t stride) const {
     const int64_t side = transforms_.outputs;
-    const Span rows = Span{top, top + side}.within(work.rows);
-    const Span columns = Span{left, left + side}.within(work.columns);
+    const Span rows = inside(work.row_spacing.offset, side, work.rows.end);
+    const Span columns = inside(work.column_spacing.offset, side, work.columns.end);
     const int64_t count = rows.size() * columns.size();
     float* outputs[kMaxTileOutputs];
     const float* residuals[kMaxTileOutputs];
@@ -231,7 +253,7 @@ class WinogradLayer : public Layer {
       float* const discarded = work.scratch + input_pitch_;
       std::fill_n(padded, side * side, discarded);
       for (int64_t y = rows.begin, i = 0; y < rows.end; ++y, i += columns.size()) {
-        std::copy_n(outputs + i, columns.size(), padded + (y - top) * side + columns.begin - left);
+        std::copy_n(outputs + i, columns.size(), padded + y * side);
       }
     }
     const bool second_pass =
@@ -248,6 +270,7 @@ class WinogradLayer : public Layer {
   const GemmKernels& gemm_ = kernels<GemmKernels>();
   const EpilogueKernels& epilogue_ = kernels<EpilogueKernels>();
   const WinogradTransforms& transforms_;
+  int64_t dilation_;
   PanelCuts cuts_;
   int64_t pieces_;  // Along each axis.
   int64_t positions_;
@@ -261,13 +284,14 @@ class WinogradLayer : public Layer {
 
 std::unique_ptr<Layer> make_winograd_layer(const LayerSpec& spec) {
   const int64_t kernel = spec.rows.kernel;
+  const int64_t dilation = spec.rows.dilation;
   const auto is_plain = [&](const Window& window) {
-    return window.kernel == kernel && window.stride == 1 && window.dilation == 1;
+    return window.kernel == kernel && window.stride == 1 && window.dilation == dilation;
   };
   // With fewer channels the transforms cost more than the products save.
   const bool pays = spec.input_channels >= 16 && spec.output_channels >= 8;
   if (!spec.allow_winograd || !pays || !is_plain(spec.rows) || !is_plain(spec.columns) ||
-      spec.groups != 1 || spec.planar_input) {
+      spec.groups != 1 || spec.planar_input || dilation > kMaxDilation) {
     return nullptr;
   }
   const WinogradKernels& all = kernels<WinogradKernels>();
@@ -275,7 +299,7 @@ std::unique_ptr<Layer> make_winograd_layer(const LayerSpec& spec) {
     const bool small = 36 * spec.input_channels * spec.output_channels <= kMaxLargeTileWeights;
     return std::make_unique<WinogradLayer>(spec, small ? all.f4_3 : all.f2_3);
   }
-  const bool fits = kernel >= 5 && kernel <= 4 * kMaxPieces + 1;
+  const bool fits = kernel >= 5 && kernel <= (dilation == 1 ? 4 * kMaxPieces + 1 : 5);
   return fits ? std::make_unique<WinogradLayer>(spec, all.f4_5) : nullptr;
 }
 

@@ -222,3 +222,29 @@ def heads(case):
     if case.chance(0.3):
         x, dims = layer(case, case.op("relu", x), dims, "dense")
     case.output(x, 4)
+
+
+@family(20, tolerance=WINOGRAD_TOLERANCE)
+def dilated_layers(case):
+    dilation, size = case.choice([2, 2, 3, 4, 6, 8, 9]), case.choice([3, 3, 5])
+    dims = [case.randint(1, 2), *case.sizes(2, 1, 50 if case.large else 20), case.choice([16, 24])]
+    outputs = case.choice([8, 19, 70])
+    filter = case.constant(weights(case, [outputs, size, size, dims[3]], size * size * dims[3]))
+    window = {"strides": [1, 1], "dilations": [dilation] * 2, "pads": [size // 2 * dilation] * 4}
+    x = case.op("conv", case.input(case.array(dims)), filter, **window)
+    case.output(epilogue(case, x, [*dims[:3], outputs]), 4)
+
+
+@family(10, tolerance=1e-5)
+def resized_parts(case):
+    """A 1x1 convolution moves before the resizes that feed its concatenation."""
+    batch, sizes = case.randint(1, 2), case.sizes(2, 6, 12)
+    parts = [case.op("abs", case.input(case.array([batch, *sizes, 8])))]
+    for _ in range(case.randint(1, 3)):
+        coarse = case.op("abs", case.input(case.array([batch, *case.sizes(2, 1, 4), 8])))
+        kind = case.choice(["nearest", "linear", "cubic"])
+        parts.append(
+            case.op("resize", coarse, case.ints(sizes), kind=kind, coordinates="half_pixel")
+        )
+    x = centred_conv(case, case.op("concat", *parts, axis=3), 8 * len(parts), 12, [1, 1])
+    case.output(epilogue(case, x, [batch, *sizes, 12]), 4)
