@@ -106,8 +106,10 @@ Terms expand(const Term& term, int& budget) {
 struct Part {
   Value value;
   int64_t first;
-  Terms terms;  // None if it stays in the convolution.
+  Terms terms;
 
+  // In the convolution, rather than being factored out.
+  bool stays() const { return terms.empty(); }
   int64_t channels() const { return value.dim(3); }
 };
 
@@ -130,7 +132,7 @@ class Factoring {
     b_.set_location(conv_.location());
     const Value rest = convolve_rest();
     const Value factored =
-        tap_count(conv_) == 1 ? convolve_before_repeating() : convolve_terms(!rest);
+        tap_count(conv_) == 1 ? convolve_before_resizing() : convolve_terms(!rest);
     b_.replace(conv_, rest ? b_("tensor.add", {rest, factored}) : factored);
     return true;
   }
@@ -152,25 +154,41 @@ class Factoring {
       }
       before += whole;
       if (cost_of(terms) < whole && count + terms.size() <= kMaxTerms) part.terms = terms;
-      after += part.terms.empty() ? whole : cost_of(terms);
+      after += part.stays() ? whole : cost_of(terms);
       count += part.terms.size();
     }
-    const auto stays = [](const Part& part) { return part.terms.empty(); };
-    if (std::ranges::any_of(parts_, stays)) after += kResidualCost;
+    if (std::ranges::any_of(parts_, &Part::stays)) after += kResidualCost;
     return after < kWorthwhileShare * before;
   }
 
-  // A 1x1 convolution commutes with repeating, and can add one enlarged image as its residual.
+  // A 1x1 convolution commutes with any resize, and is cheaper before one that enlarges.
   bool choose_for_pointwise() {
-    Part* widest = nullptr;
+    bool any = false;
     for (Part& part : parts_) {
-      if (repeat_of(part.value.producer("tensor.resize")) &&
-          (!widest || part.channels() > widest->channels())) {
-        widest = &part;
-      }
+      // The enlarged products must not be much more to write than the part itself.
+      if (!is_enlarged(part) || 2 * part.channels() < filter_.dim(0)) continue;
+      part.terms = {{part.value}};
+      any = true;
     }
-    if (widest) widest->terms = {{widest->value}};
-    return widest && parts_.size() > 1;
+    return any && std::ranges::any_of(parts_, &Part::stays);
+  }
+
+  bool is_enlarged(const Part& part) const {
+    const Op resize = part.value.producer("tensor.resize");
+    if (!resize) return false;
+    const Floats scales = resize.floats_attr("scales");
+    if (!scales.empty()) return scales[0] * scales[1] >= 2;
+    const Value source = resize.operand(0);
+    const int64_t before = sdk::element_count(source.dims().subspan(1, 2));
+    const int64_t after = sdk::element_count(part.value.dims().subspan(1, 2));
+    if (before >= 0 && after >= 0) return after >= 2 * before;
+    // Only a run will tell. Networks make their coarse images after their fine ones, and a wrong
+    // guess costs only time.
+    return source.producer() && std::ranges::any_of(parts_, [&](const Part& peer) {
+             const Op fine = peer.value.producer();
+             return fine && !fine.is("tensor.resize") && fine.block() == source.block() &&
+                    fine.precedes(source.producer());
+           });
   }
 
   // Creates an operation, or its value if all its operands are constant.
@@ -197,7 +215,7 @@ class Factoring {
   Value convolve_rest() {
     sdk::Values images, filters;
     for (const Part& part : parts_) {
-      if (!part.terms.empty()) continue;
+      if (!part.stays()) continue;
       images.push_back(part.value);
       filters.push_back(filter_for(part));
     }
@@ -208,13 +226,17 @@ class Factoring {
               sdk::attrs_of(conv_));
   }
 
-  Value convolve_before_repeating() {
-    const Part& part =
-        *std::ranges::find_if(parts_, [](const Part& p) { return !p.terms.empty(); });
-    const Op resize = part.value.producer();
-    const Value small =
-        b_("tensor.conv", {resize.operand(0), filter_for(part)}, sdk::attrs_of(conv_));
-    return b_("tensor.resize", {small}, sdk::attrs_of(resize));
+  Value convolve_before_resizing() {
+    Value sum;
+    for (const Part& part : parts_) {
+      if (part.stays()) continue;
+      const Op resize = part.value.producer();
+      const Value small =
+          b_("tensor.conv", {resize.operand(0), filter_for(part)}, sdk::attrs_of(conv_));
+      const Value large = b_("tensor.resize", {small, resize.operand(1)}, sdk::attrs_of(resize));
+      sum = sum ? b_("tensor.add", {sum, large}) : large;
+    }
+    return sum;
   }
 
   Value convolve_terms(bool adds_bias) {
@@ -222,7 +244,7 @@ class Factoring {
     sdk::Values operands;
     std::vector<int64_t> repeats;
     for (const Part& part : parts_) {
-      if (part.terms.empty()) continue;
+      if (part.stays()) continue;
       const Value taps =
           reshaped(fold("tensor.transpose", {filter_for(part)}, {{"perm", {3, 1, 2, 0}}}),
                    {part.channels(), columns});
