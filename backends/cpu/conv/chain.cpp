@@ -3,6 +3,8 @@
 namespace oarlock::cpu::conv {
 namespace {
 
+constexpr int64_t kMaxFetchedFloats = 1 << 16;
+
 // One tile of a stage. Layers are numbered from the stage's first.
 class Task {
  public:
@@ -119,9 +121,9 @@ class Task {
     const Span missing = wanted.within(pending_[i]);
     if (missing.empty() || works_[i].columns.empty()) return;
     pending_[i].begin = missing.end;
-    const int64_t pieces = divide_up(missing.size(), step(i).chunk.height);
-    for (int64_t piece = 0; piece < pieces; ++piece) {
-      works_[i].rows = missing.piece(piece, pieces);
+    const int64_t height = step(i).chunk.height;
+    for (int64_t y = missing.begin; y < missing.end; y += height) {
+      works_[i].rows = Span{y, y + height}.within(missing);
       compute(i);
     }
   }
@@ -168,7 +170,10 @@ class Task {
   void fetch(const Image& image, Rectangle area, Span channels) {
     constexpr int64_t kFloat = sizeof(float);
     const bool planar = image.channel_stride != 1;
-    const int64_t pixel = planar ? 1 : channels.size();
+    if (area.rows.empty() || area.columns.empty()) return;
+    // Of deep pixels only the first channels are needed soon, and the rest would crowd the cache.
+    const int64_t room = kMaxFetchedFloats / (area.rows.size() * area.columns.size());
+    const int64_t pixel = planar ? 1 : std::min(room, channels.size());
     Lookahead::Box box{.first = image.pixel(area.rows.begin, area.columns.begin) + channels.begin,
                        .bytes = kFloat * pixel,
                        .runs = area.columns.size(),

@@ -37,7 +37,8 @@ struct ChainPlan {
     int64_t tiles() const { return row_tiles * column_tiles * channel_tiles; }
   };
 
-  int64_t batch = 0;
+  int64_t batch = 0;  // The images of one round, which goes through every stage.
+  int64_t rounds = 1;
   std::vector<Step> steps;  // One for each layer.
   std::vector<Stage> stages;
   int64_t shared_scratch = 0;  // Comes first, and then each thread's.
@@ -70,6 +71,11 @@ struct ChainData {
   Size residual_repeat{1, 1};
   const float* packed = nullptr;
   float* scratch = nullptr;
+
+  void skip_images(int64_t count) {
+    for (Batch* batch : {&input, &output, &residual}) batch->image = (*batch)[count];
+    for (Gate* gate : {&input_gate, &output_gate}) gate->data += count * gate->stride;
+  }
 };
 
 class Chain {

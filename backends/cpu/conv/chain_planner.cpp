@@ -20,6 +20,7 @@ constexpr double kFarFloat = 4.0 / 20;     // Moved from or to anywhere further.
 constexpr double kWeightFloat = 4.0 / 32;  // Far, but mostly fetched ahead.
 // A task shorter than this is not cut up further just to let idle threads take over some of it.
 constexpr double kShortTask = 300000;
+constexpr double kCrossCut = 1.03;
 constexpr int64_t kTasksPerThread = 4;
 constexpr int64_t kMinTileWidth = 16;
 
@@ -34,7 +35,8 @@ int64_t l2_floats() {
 // Enough pixels to repay a pass over the weights, and few enough to keep rings small.
 int64_t rows_at_once(int64_t width, int64_t channels, int64_t granule) {
   const int64_t pixels = std::clamp<int64_t>(16384 / std::max<int64_t>(channels, 1), 96, 512);
-  return round_up(divide_up(pixels, std::max<int64_t>(width, 1)), granule);
+  // Depthwise layers take rows in pairs.
+  return round_up(divide_up(pixels, std::max<int64_t>(width, 1)), std::lcm(2, granule));
 }
 
 class Planner {
@@ -113,7 +115,11 @@ class Planner {
     Stage base = best.stage;
     base.one_thread = false;
     const auto consider = [&](const Stage& stage) {
-      const Estimate other = estimate(stage);
+      Estimate other = estimate(stage);
+      // Layers that all cut the longer axis find their input in their own core's cache.
+      const bool wide = size.width > size.height;
+      if (wide ? stage.row_tiles > 1 : stage.column_tiles > base.column_tiles)
+        other.cycles *= kCrossCut;
       if (other.cycles < best.cycles) best = other;
     };
     bool by_channel = true;
@@ -293,7 +299,18 @@ class Planner {
 }  // namespace
 
 ChainPlan plan_chain(const Chain& chain, int64_t batch, Size input, int64_t threads) {
-  return Planner(chain, batch, input, threads).plan();
+  ChainPlan plan = Planner(chain, batch, input, threads).plan();
+  if (plan.shared_scratch <= l2_floats() * threads) return plan;
+  // Fewer images at a time keep what lies between stages nearer, and smaller.
+  int64_t group = batch;
+  if (batch % threads == 0 && plan.shared_scratch / batch >= l2_floats() / 8) {
+    group = threads;
+  } else if (plan.shared_scratch / batch >= l2_floats() / 2) {
+    group = 1;
+  }
+  if (group < batch) plan = Planner(chain, group, input, threads).plan();
+  plan.rounds = batch / group;
+  return plan;
 }
 
 }  // namespace oarlock::cpu::conv

@@ -62,14 +62,14 @@ class DepthwiseLayer : public Layer {
                          .last_channel = work.channels.end,
                          .kernel_height = spec_.rows.kernel,
                          .kernel_width = spec_.columns.kernel,
+                         .rows_overlap = spec_.rows.stride == 1 && spec_.rows.dilation == 1,
                          .column_stride = spec_.columns.stride,
                          .column_dilation = spec_.columns.dilation,
                          .weights = work.packed,
                          .epilogue = second_pass ? Epilogue{} : work.epilogue,
                          .lookahead = work.lookahead};
-    const int64_t blocks = divide_up(work.rows.size(), kBlockRows);
-    for (int64_t index = 0; index < blocks; ++index) {
-      const Span rows = work.rows.piece(index, blocks);
+    for (int64_t top = work.rows.begin; top < work.rows.end; top += kBlockRows) {
+      const Span rows = Span{top, top + kBlockRows}.within(work.rows);
       const float** input_row = input_rows;
       for (int64_t y = rows.begin; y < rows.end; ++y) {
         output_rows[y - rows.begin] =

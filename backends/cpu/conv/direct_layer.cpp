@@ -136,7 +136,9 @@ class DirectLayer : public Layer {
     if (spec_.groups > 1) return multiply_groups(work, inputs, gemm);
     gemm.panels = cuts_.panels_of(work.channels);
     gemm.epilogue = work.epilogue;
-    if (more_follow) gemm.upcoming = gemm.packed + work.channels.begin * spec_.depth();
+    // Packed weights lie in the order of their use, so the next layer's follow these.
+    gemm.upcoming = more_follow ? gemm.packed + work.channels.begin * spec_.depth()
+                                : work.packed + packed_size();
     gemm_.multiply_indirect(gemm);
   }
 
@@ -161,12 +163,13 @@ class DirectLayer : public Layer {
       const float* const row =
           work.input.pixel(y * spec_.rows.stride - work.pad_top,
                            columns.begin * spec_.columns.stride - work.pad_left);
-      for (int64_t x = 0; x < columns.size(); ++x) inputs[count++] = row + x * step;
+      list_pixels(row, step, columns.size(), inputs + count);
+      count += columns.size();
     }
     if (!spec_.gated_input) return;
     const int64_t stride = gated_stride();
     pixels_.scale(inputs, count, work.input_gate, spec_.input_channels, work.scratch, stride);
-    for (int64_t i = 0; i < count; ++i) inputs[i] = work.scratch + i * stride;
+    list_pixels<const float>(work.scratch, stride, count, inputs);
   }
 
   void copy_patch(const Work& work, Span rows, Span columns, const float** inputs,
@@ -188,8 +191,7 @@ class DirectLayer : public Layer {
 
     for (int64_t y = 0; y < rows.size(); ++y) {
       const float* const row = patch + y * down.output_step * row_size;
-      const int64_t step = across.output_step * channels;
-      for (int64_t x = 0, count = columns.size(); x < count; ++x) *inputs++ = row + x * step;
+      list_pixels(row, across.output_step * channels, columns.size(), inputs + y * columns.size());
     }
     // Neighbouring taps of a row make one run.
     const bool joined = across.tap_step == 1 && spec_.groups == 1;

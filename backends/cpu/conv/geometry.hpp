@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 namespace oarlock::cpu::conv {
 
@@ -84,6 +85,22 @@ struct Window {
     return transposed ? (outputs + extent() - 2) / stride + 1 : (outputs - 1) * stride + extent();
   }
 };
+
+// Writes the addresses of `count` pixels, two to a vector. A thin layer spends as long on such
+// tables as on a tenth of its sums.
+template <class Float>
+void list_pixels(Float* first, int64_t step, int64_t count, Float** table) {
+  using Pair = uintptr_t __attribute__((vector_size(2 * sizeof(uintptr_t))));
+  const uintptr_t bytes = step * sizeof(float);
+  Pair pair = Pair{0, bytes} + reinterpret_cast<uintptr_t>(first);
+  int64_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+#pragma GCC unroll 4
+    for (int j = 0; j < 8; j += 2, pair += 2 * bytes)
+      std::memcpy(table + i + j, &pair, sizeof pair);
+  }
+  for (; i < count; ++i) table[i] = first + i * step;
+}
 
 // One image, or the part of it that a ring of rows holds. Strides count floats.
 struct Image {

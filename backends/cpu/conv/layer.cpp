@@ -1,5 +1,7 @@
 #include "conv/layer.hpp"
 
+#include <numeric>
+
 namespace oarlock::cpu::conv {
 
 void Work::list_outputs(Span some_rows, Span some_columns, float** outputs,
@@ -8,8 +10,8 @@ void Work::list_outputs(Span some_rows, Span some_columns, float** outputs,
   const int64_t first = column_spacing(some_columns.begin);
   const int64_t step = column_spacing.step * output.pixel_stride;
   for (int64_t y = some_rows.begin; y < some_rows.end; ++y) {
-    float* const row = output.pixel(row_spacing(y), first);
-    for (int64_t x = 0; x < count; ++x) *outputs++ = row + x * step;
+    list_pixels(output.pixel(row_spacing(y), first), step, count, outputs);
+    outputs += count;
   }
   if (epilogue.residual == Residual::kNone) return;
 
@@ -18,6 +20,12 @@ void Work::list_outputs(Span some_rows, Span some_columns, float** outputs,
   const int64_t part_step = column_spacing.step % repeat;
   for (int64_t y = some_rows.begin; y < some_rows.end; ++y) {
     const float* const row = residual.image.pixel(row_spacing(y) / residual.row_repeat, 0);
+    if (repeat == 1) {
+      const int64_t pitch = residual.image.pixel_stride;
+      list_pixels(row + first * pitch, whole_step * pitch, count, residuals);
+      residuals += count;
+      continue;
+    }
     int64_t source = first / repeat;
     for (int64_t x = 0, phase = first % repeat; x < count; ++x) {
       *residuals++ = row + source * residual.image.pixel_stride;
@@ -36,12 +44,12 @@ Size Layer::chunk(Size tile) const {
   const auto even = [](int64_t size, int64_t most, int64_t multiple) {
     return round_up(divide_up(size, divide_up(size, most)), multiple);
   };
-  return {even(tile.height, kRows, granule()), even(tile.width, widest, 8)};
+  return {even(tile.height, kRows, std::lcm(2, granule())), even(tile.width, widest, 8)};
 }
 
 std::unique_ptr<Layer> make_layer(const LayerSpec& spec) {
-  for (const auto make :
-       {make_subpixel_layer, make_transposed_layer, make_depthwise_layer, make_winograd_layer}) {
+  for (const auto make : {make_subpixel_layer, make_transposed_layer, make_depthwise_layer,
+                          make_fourier_layer, make_winograd_layer}) {
     if (std::unique_ptr<Layer> layer = make(spec)) return layer;
   }
   return make_direct_layer(spec);

@@ -115,6 +115,7 @@ std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
 
 // The algorithms. All but the last give null for what they cannot or should not take.
 std::unique_ptr<Layer> make_depthwise_layer(const LayerSpec& spec);
+std::unique_ptr<Layer> make_fourier_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_winograd_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_subpixel_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_transposed_layer(const LayerSpec& spec);

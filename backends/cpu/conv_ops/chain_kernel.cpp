@@ -67,7 +67,8 @@ double count_flops(const Chain& chain, const ChainPlan& plan) {
   for (int i = 0; i < chain.size(); ++i) {
     const LayerSpec& spec = chain[i].spec();
     const Size size = spec.rows.transposed ? plan.steps[i].input : plan.steps[i].output;
-    flops += 2.0 * plan.batch * size.height * size.width * spec.output_channels * spec.depth();
+    flops += 2.0 * plan.rounds * plan.batch * size.height * size.width * spec.output_channels *
+             spec.depth();
   }
   return flops;
 }

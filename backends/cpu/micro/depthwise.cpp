@@ -20,68 +20,105 @@ struct Strip {
   int64_t last_channel;
 };
 
+// Pixels at a constant pitch, with one addition for every four: the rest is in the address modes.
+template <class Float>
+class Cursor {
+ public:
+  Cursor(Float* first, int64_t pitch) : base_(first), pitch_(pitch) {}
+  // Call with 0, 1, 2 and so on.
+  HWY_INLINE Float* at(int pixel) {
+    if (pixel > 0 && pixel % 4 == 0) base_ += 4 * pitch_;
+    base_ = opaque(base_);
+    return base_ + pixel % 4 * pitch_;
+  }
+
+ private:
+  Float* base_;
+  int64_t pitch_;
+};
+
+// Which output rows of a tile an input row feeds.
+template <int kFirst, int kLast>
+struct Rows {};
+
 // Goes down a strip with one vector of channels after another, so that the rows that neighbouring
 // outputs share are in L1. `add_row` adds one input row times its taps to the sums.
-template <int kPixels, bool kWholeVectors, class AddRow>
-HWY_INLINE void walk(const DepthwiseBlock& block, const Strip& strip, AddRow add_row) {
+template <int kPixels, bool kWholeVectors, bool kPairRows, class AddRow>
+HWY_INLINE void walk(const DepthwiseBlock& block, const Strip& strip, int64_t width,
+                     AddRow add_row) {
   const int64_t height = block.kernel_height;
-  const int64_t row_taps = block.kernel_width * kLanes;
-  const int64_t output_pitch = block.output_stride;
+  const int64_t row_taps = width * kLanes;
   for (int64_t channel = strip.first_channel; channel < strip.last_channel; channel += kLanes) {
-    block.lookahead->spend(block.rows * kPixels * (height * block.kernel_width / 2 + 3));
+    block.lookahead->spend(block.rows * kPixels * (height * width / 2 + 3));
     const int64_t lanes = std::min<int64_t>(kLanes, strip.last_channel - channel);
-    const float* const weights = block.weights + channel * (1 + height * block.kernel_width);
+    const float* const weights = block.weights + channel * (1 + height * width);
     const int64_t input_offset = strip.column * block.column_stride * block.input_stride + channel;
-    const int64_t output_offset = strip.column * output_pitch + channel;
-    const float* const* input_row = block.input_rows;
-    for (int64_t row = 0; row < block.rows; ++row) {
-      Vec sums[kPixels];
-      unroll<kPixels>([&](auto p) OARLOCK_INLINE { sums[p] = load(weights); });
-      const float* taps = weights + kLanes;
-      for (int64_t y = 0; y < height; ++y, ++input_row, taps += row_taps) {
-        if (HWY_LIKELY(*input_row)) add_row(*input_row + input_offset, taps, lanes, sums);
-      }
+    const int64_t output_offset = strip.column * block.output_stride + channel;
+    const auto tile = [&](int64_t row, auto count) OARLOCK_INLINE {
+      constexpr int kRows = count;
+      Vec sums[kRows * kPixels];
+      unroll<kRows * kPixels>([&](auto i) OARLOCK_INLINE { sums[i] = load(weights); });
+      const float* const* const inputs = block.input_rows + row * height;
+      const auto add = [&](const float* input, int64_t y, auto rows) OARLOCK_INLINE {
+        if (HWY_UNLIKELY(!input)) return;
+        add_row(input + input_offset, weights + kLanes + y * row_taps, lanes, sums, rows);
+      };
+      if constexpr (kRows == 2) add(inputs[0], 0, Rows<0, 1>{});
+      for (int64_t y = kRows - 1; y < height; ++y) add(inputs[y], y, Rows<0, kRows>{});
+      if constexpr (kRows == 2) add(inputs[2 * height - 1], height, Rows<1, 2>{});
       activate_in_registers(block.epilogue, sums);
-      float* output = block.output_rows[row] + output_offset;
-      unroll<kPixels>([&](auto p) OARLOCK_INLINE {
-        if (kWholeVectors) {
-          store(sums[p], output);
-        } else if (p < strip.pixels) {
-          store_first(sums[p], output, lanes);
-        }
-        output = opaque(output + output_pitch);
+      unroll<kRows>([&](auto r) OARLOCK_INLINE {
+        Cursor output(block.output_rows[row + r] + output_offset, block.output_stride);
+        unroll<kPixels>([&](auto p) OARLOCK_INLINE {
+          float* const to = output.at(p);
+          if (kWholeVectors) {
+            store(sums[r * kPixels + p], to);
+          } else if (p < strip.pixels) {
+            store_first(sums[r * kPixels + p], to, lanes);
+          }
+        });
       });
+    };
+    int64_t row = 0;
+    if constexpr (kPairRows) {
+      const int64_t paired = block.rows_overlap ? block.rows & ~1 : 0;
+      for (; row < paired; row += 2) tile(row, std::integral_constant<int, 2>{});
     }
+    for (; row < block.rows; ++row) tile(row, std::integral_constant<int, 1>{});
   }
 }
 
 // A row's taps stay in registers, and each input is loaded once for all the outputs that it feeds.
 // At most half a window at either end may be padding.
 template <int kTaps, int kStride, int kPixels, bool kWholeVectors>
-HWY_NOINLINE void sliding_strip(const DepthwiseBlock& block, const Strip strip) {
+HWY_NOINLINE void sliding_strip(const DepthwiseBlock& shared, const Strip strip) {
   constexpr int kInputs = (kPixels - 1) * kStride + kTaps;
-  const int64_t pitch = block.input_stride;
-  walk<kPixels, kWholeVectors>(
-      block, strip,
-      [&](const float* input, const float* taps, int64_t lanes, Vec(&sums)[kPixels])
-          OARLOCK_INLINE {
-            Vec tap[kTaps];
-            unroll<kTaps>([&](auto t) OARLOCK_INLINE { tap[t] = load(taps + t * kLanes); });
-            unroll<kInputs>([&](auto i) OARLOCK_INLINE {
-              const bool padding = (i < kTaps / 2 && i < strip.first_real) ||
-                                   (i >= kInputs - kTaps / 2 && i >= strip.last_real);
-              const float* const at = opaque(padding ? kZeros : input);
-              Vec x = kWholeVectors ? load(at) : load_first(at, lanes);
-              keep_in_register(x);
-              unroll<kTaps>([&](auto t) OARLOCK_INLINE {
-                constexpr int kStart = decltype(i)::value - t;
-                if constexpr (kStart >= 0 && kStart % kStride == 0 && kStart / kStride < kPixels) {
-                  sums[kStart / kStride] = hn::MulAdd(x, tap[t], sums[kStart / kStride]);
-                }
-              });
-              input = opaque(input + pitch);
-            });
-          });
+  constexpr bool kPairRows = kStride == 1 && kWholeVectors && 2 * (kPixels + kTaps) < kRegisters;
+  const DepthwiseBlock block = shared;  // Which no store can change.
+  const auto add_row = [&]<int kFirst, int kLast>(const float* first, const float* taps,
+                                                  int64_t lanes, auto& sums,
+                                                  Rows<kFirst, kLast>) OARLOCK_INLINE {
+    Vec tap[kLast - kFirst][kTaps];
+    unroll<(kLast - kFirst) * kTaps>([&](auto i) OARLOCK_INLINE {
+      tap[i / kTaps][i % kTaps] = load(taps + (i % kTaps - (kFirst + i / kTaps) * kTaps) * kLanes);
+    });
+    Cursor input(first, block.input_stride);
+    unroll<kInputs>([&](auto i) OARLOCK_INLINE {
+      const float* at = input.at(i);
+      if constexpr (i < kTaps / 2) at = opaque(i < strip.first_real ? kZeros : at);
+      if constexpr (i >= kInputs - kTaps / 2) at = opaque(i >= strip.last_real ? kZeros : at);
+      Vec x = kWholeVectors ? load(at) : load_first(at, lanes);
+      keep_in_register(x);
+      unroll<(kLast - kFirst) * kTaps>([&](auto j) OARLOCK_INLINE {
+        constexpr int kStart = decltype(i)::value - j % kTaps;
+        if constexpr (kStart >= 0 && kStart % kStride == 0 && kStart / kStride < kPixels) {
+          Vec& sum = sums[(kFirst + j / kTaps) * kPixels + kStart / kStride];
+          sum = hn::MulAdd(x, tap[j / kTaps][j % kTaps], sum);
+        }
+      });
+    });
+  };
+  walk<kPixels, kWholeVectors, kPairRows>(block, strip, kTaps, add_row);
 }
 
 // Any window and any padding, with the same bits.
@@ -89,23 +126,22 @@ template <bool kInside>
 HWY_NOINLINE void general_strip(const DepthwiseBlock& block, const Strip strip) {
   const int64_t pitch = block.input_stride;
   const int64_t step = block.column_stride;
-  walk<kWidestStrip, kInside>(
-      block, strip,
-      [&](const float* input, const float* taps, int64_t lanes, Vec(&sums)[kWidestStrip])
-          OARLOCK_INLINE {
-            for (int64_t t = 0; t < block.kernel_width; ++t) {
-              const Vec tap = load(taps + t * kLanes);
-              int64_t i = t * block.column_dilation;
-              const float* at = input + i * pitch;
-              unroll<kWidestStrip>([&](auto p) OARLOCK_INLINE {
-                const bool real = i >= strip.first_real && i < strip.last_real && p < strip.pixels;
-                const Vec x = kInside ? load(at) : load_first(real ? at : kZeros, lanes);
-                sums[p] = hn::MulAdd(x, tap, sums[p]);
-                i += step;
-                at = opaque(at + step * pitch);
-              });
-            }
-          });
+  const auto add_row = [&](const float* input, const float* taps, int64_t lanes, auto& sums,
+                           Rows<0, 1>) OARLOCK_INLINE {
+    for (int64_t t = 0; t < block.kernel_width; ++t) {
+      const Vec tap = load(taps + t * kLanes);
+      int64_t i = t * block.column_dilation;
+      Cursor pixels(input + i * pitch, step * pitch);
+      unroll<kWidestStrip>([&](auto p) OARLOCK_INLINE {
+        const bool real = i >= strip.first_real && i < strip.last_real && p < strip.pixels;
+        const float* const at = pixels.at(p);
+        sums[p] =
+            hn::MulAdd(kInside ? load(at) : load_first(real ? at : kZeros, lanes), tap, sums[p]);
+        i += step;
+      });
+    }
+  };
+  walk<kWidestStrip, kInside, false>(block, strip, block.kernel_width, add_row);
 }
 
 template <int kTaps, int kStride, bool kWholeVectors>

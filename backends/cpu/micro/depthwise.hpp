@@ -25,6 +25,7 @@ struct DepthwiseBlock {
   int64_t last_channel;
   int64_t kernel_height;
   int64_t kernel_width;
+  bool rows_overlap;  // Each output row reads the inputs of the one before, moved down by one.
   int64_t column_stride;
   int64_t column_dilation;
   // For each vector of channels: the bias, then every tap.

@@ -9,7 +9,6 @@ namespace {
 // Keeps a block of A and two panels of B in L2.
 constexpr int64_t kMaxDepthBlock = 640;
 constexpr int64_t kRowBlock = 144;
-constexpr int64_t kCacheLine = 64;
 
 int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
@@ -18,7 +17,8 @@ void run_tiles(PanelPass& pass, int64_t rows, int64_t vectors, int64_t prefetch_
   const int64_t tallest = max_tile_rows(vectors);
   const int64_t tiles = divide_up(rows, tallest);
   const int64_t steps = std::max<int64_t>(1, tiles * pass.tap_count * pass.tap_depth);
-  pass.prefetch_step = std::min(kCacheLine, divide_up(prefetch_bytes, steps));
+  pass.prefetch_step =
+      std::min((vectors > 3 ? 2 : 1) * kCacheLine, divide_up(prefetch_bytes, steps));
   const int64_t missing = tiles * tallest - rows;
   const int64_t short_tiles = std::min(tiles, divide_up(missing, tallest / 3));
   int64_t row = (tiles - short_tiles) * tallest;

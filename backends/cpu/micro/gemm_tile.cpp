@@ -103,6 +103,7 @@ void gemm_tiles(PanelPass& pass, int64_t first, int64_t count) {
     do {
       for (int64_t k = *tap, end = k + pass.tap_depth; k != end; ++k) {
         if constexpr (kVectors > 1) __builtin_prefetch(prefetch, 0, 2);
+        if constexpr (kVectors > 3) __builtin_prefetch(prefetch + kCacheLine, 0, 2);
         multiply_step<kVectors, kHalf>(a, k, weights, sums);
         weights = opaque(weights + kVectors * kLanes);
         if constexpr (kVectors > 1) prefetch = opaque(prefetch + prefetch_step);

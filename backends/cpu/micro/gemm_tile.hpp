@@ -10,6 +10,8 @@ inline namespace HWY_NAMESPACE {
 // The most rows whose sums fit in registers beside a panel row and one element of A.
 constexpr int max_tile_rows(int vectors) { return std::min(8, (kRegisters - 1) / vectors - 1); }
 
+inline constexpr int64_t kCacheLine = 64;
+
 // One panel, over one block of the depth.
 struct PanelPass {
   const IndirectGemm* gemm;
