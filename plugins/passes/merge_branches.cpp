@@ -143,7 +143,7 @@ bool merge_branches(Builder& b, Op op) {
   const Values terms = terms_of(op);
   for (const Value term : terms) {
     const Op conv = branch_conv(term);
-    if (!conv || conv.operand(0).use_count() == 1) continue;
+    if (!conv || conv.block() != op.block() || conv.operand(0).use_count() == 1) continue;
     MergedConv merged(conv);
     Values others;
     for (const Value other : terms) {

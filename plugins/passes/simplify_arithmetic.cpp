@@ -158,6 +158,32 @@ Value factor_out_residual(Builder& b, Op add) {
   return {};
 }
 
+bool keeps_last_axis(Op view) {
+  const Value x = view.operand(0);
+  const Value result = view.result();
+  return x.rank() > 0 && result.rank() > 0 && x.dim(-1) != kUnknownDim &&
+         x.dim(-1) == result.dim(-1);
+}
+
+// A bias or an activation goes before a change of shape, next to the layer that can take it in.
+Value before_view(Builder& b, Op op) {
+  const Value x = op.operand(0);
+  Op view = sole_producer(x, "tensor.squeeze");
+  if (!view) view = sole_producer(x, "tensor.reshape");
+  if (!view || view.operand(0).use_count() != 1 || !is_float(x.dtype())) return {};
+  if (op.results().size() != 1 || !op.has_trait(OAR_TRAIT_PURE) || op.result().rank() != x.rank())
+    return {};
+  Values operands{view.operand(0)};
+  for (const Value other : op.operands().subspan(1)) {
+    if (!other.is_constant() || other.rank() > 1) return {};
+    if (other.rank() == 1 && !(keeps_last_axis(view) && other.dim(0) == x.dim(-1))) return {};
+    operands.push_back(other);
+  }
+  Values view_operands(view.operands().begin(), view.operands().end());
+  view_operands[0] = clone(b, op, operands).result();
+  return clone(b, view, view_operands).result();
+}
+
 Value simpler_value(Builder& b, Op op) {
   if (op.operands().size() == 2 && op.operand(1).is_constant()) return with_constant(b, op);
   if (op.is("tensor.add")) return factor_out_residual(b, op);
@@ -174,7 +200,8 @@ Value simpler_value(Builder& b, Op op) {
 bool simplify_arithmetic(Builder& b, Op op) {
   bool changed = put_constant_second(b, op);
   while (shrink_operand(b, op)) changed = true;
-  const Value simpler = simpler_value(b, op);
+  Value simpler = simpler_value(b, op);
+  if (!simpler) simpler = before_view(b, op);
   if (simpler) replace(b, op, simpler);
   return changed || simpler;
 }

@@ -208,3 +208,22 @@ def test_weights_that_only_the_session_holds_are_changed_in_place_to_the_same_ef
     program = load(text)
     program.save(tmp_path / "model.oir")
     assert_same_results(program, tmp_path / "model.oir", [IMAGE], "reference", "on")
+
+
+@pytest.mark.parametrize(
+    ("view", "channels", "expected"),
+    [
+        ("squeeze(%c) {axes = [1]}", "6", "conv relu squeeze"),
+        ("reshape(%c, %rows)", "6", "conv relu reshape"),
+        ("reshape(%c, %pairs)", "2", "conv reshape mul add relu"),
+    ],
+)
+def test_an_affine_folds_across_a_view_that_keeps_the_channels(view, channels, expected):
+    text = on_image(
+        conv("c", "x", "6,1,3,4"),
+        "%rows = constant [-1, 6] : i64[2]\n%pairs = constant [-1, 2] : i64[2]",
+        f"%v = {view}",
+        affine("a", "v", channels),
+        "%y = relu(%a)",
+    )
+    check(text, expected, [(2, 1, 7, 4)])

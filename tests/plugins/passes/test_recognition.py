@@ -45,7 +45,8 @@ VARIANCE = f"m = reduce(x) {MEAN}; d = sub(x, m); s = pow(d, 2); v = reduce(s) {
         ),
         ("a = div(x, 1.5); e = erf(a); p = add(e, 1); m = mul(x, p); y = mul(m, 0.5)", None),
         (
-            f"c = pow(x, 3); k = mul(c, 0.044715); s = add(x, k); u = mul(s, 0.7978846); {GELU_END}",
+            f"c = pow(x, 3); k = mul(c, 0.044715); s = add(x, k); "
+            f"u = mul(s, 0.7978846); {GELU_END}",
             "gelu",
         ),
         (
