@@ -62,7 +62,12 @@ def layer(case, x, dims, kind):
     batch, *sizes, inputs = dims
     outputs = inputs if kind == "depthwise" else case.choice(CHANNELS)
     groups = inputs if kind == "depthwise" else 1
-    taps = {"pointwise": [1], "depthwise": [3, 3, 5, 7], "dense": [3, 3, 3, 5], "upward": [2]}
+    taps = {
+        "pointwise": [1],
+        "depthwise": [3, 3, 5, 7],
+        "dense": [3, 3, 3, 3, 5, 5, 11],
+        "upward": [2],
+    }
     size = case.choice(taps[kind])
     filter_dims = [outputs, size, size, inputs // groups]
     operands = [x, case.constant(weights(case, filter_dims, math.prod(filter_dims[1:])))]
@@ -248,3 +253,15 @@ def resized_parts(case):
         )
     x = centred_conv(case, case.op("concat", *parts, axis=3), 8 * len(parts), 12, [1, 1])
     case.output(epilogue(case, x, [batch, *sizes, 12]), 4)
+
+
+@family(10, tolerance=1e-5)
+def large_kernels(case):
+    size = (9, 7)[case.index % 2]
+    sizes = case.sample([case.randint(1, 10), case.randint(10, 55)], 2)
+    inputs, outputs = case.sample([19, case.choice([32, 70])], 2)
+    if case.large:
+        sizes, inputs, outputs = [2, 800] if case.index == 4 else [66, 60], 16, 17
+    dims = [1 if case.large else case.randint(1, 2), *sizes]
+    x = centred_conv(case, case.input(case.array([*dims, inputs])), inputs, outputs, [size, size])
+    case.output(epilogue(case, x, [*dims, outputs]), 4)
