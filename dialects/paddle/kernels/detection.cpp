@@ -35,9 +35,11 @@ void keep_best(std::vector<Candidate>& candidates, int64_t limit) {
 }
 
 std::vector<Candidate> suppress(std::span<const Candidate> candidates, const Box* boxes,
-                                int64_t stride, float threshold, float eta, float pixel) {
+                                int64_t stride, float threshold, float eta, float pixel,
+                                int64_t limit) {
   std::vector<Candidate> kept;
   for (const Candidate& candidate : candidates) {
+    if (std::ssize(kept) == limit) break;
     const auto is_apart = [&](const Candidate& other) {
       return overlap(boxes[candidate.index * stride], boxes[other.index * stride], pixel) <=
              threshold;

@@ -24,9 +24,11 @@ float overlap(const Box& a, const Box& b, float pixel);
 // Keeps the `limit` best, or all if it is negative, with the best first and ties in order.
 void keep_best(std::vector<Candidate>& candidates, int64_t limit);
 // Greedy suppression, from the first candidate on. An `eta` below 1 tightens the threshold after
-// each box that is kept. A candidate's box is `boxes[index * stride]`.
+// each box that is kept. A candidate's box is `boxes[index * stride]`. Stops once it has kept
+// `limit`, unless that is negative.
 std::vector<Candidate> suppress(std::span<const Candidate> candidates, const Box* boxes,
-                                int64_t stride, float threshold, float eta, float pixel);
+                                int64_t stride, float threshold, float eta, float pixel,
+                                int64_t limit);
 
 // For shape rules. kUnknownDim in `dims` takes any size, and an omitted operand passes.
 void require_operand(Tensor x, DType dtype, const Dims& dims, std::string_view what);

@@ -84,9 +84,9 @@ void propose(Op op, const Call& call, int64_t image, std::vector<float>& out_box
     kept.push_back({0, 0});
     boxes.push_back({});
   } else if (threshold > 0) {
-    kept =
-        suppress(kept, boxes.data(), 1, threshold, static_cast<float>(op.float_attr("eta")), pixel);
-    if (op.int_attr("post_nms_top_n") > 0) keep_best(kept, op.int_attr("post_nms_top_n"));
+    const int64_t limit = op.int_attr("post_nms_top_n");
+    kept = suppress(kept, boxes.data(), 1, threshold, static_cast<float>(op.float_attr("eta")),
+                    pixel, limit > 0 ? limit : -1);
   }
   for (const auto& [value, i] : kept) {
     out_boxes.insert(out_boxes.end(),

@@ -31,7 +31,8 @@ float pixel_of(Op op) { return op.bool_attr("normalized") ? 0 : 1; }
 std::vector<Candidate> select_greedily(Op op, std::span<const Candidate> best, const Box* boxes,
                                        int64_t stride) {
   return suppress(best, boxes, stride, static_cast<float>(op.float_attr("nms_threshold")),
-                  static_cast<float>(op.float_attr("nms_eta")), pixel_of(op));
+                  static_cast<float>(op.float_attr("nms_eta")), pixel_of(op),
+                  op.int_attr("keep_top_k"));
 }
 
 // Lowers each score by how much a better box overlaps it, unless that box is crowded itself.
@@ -57,10 +58,16 @@ std::vector<Candidate> select_by_decay(Op op, std::span<const Candidate> best, c
   return kept;
 }
 
+// Adds a class's detections to `found`, which is sorted by score if it is full.
 void detect_class(Op op, Selector select, const Box* boxes, int64_t label, const ClassView& view,
                   std::vector<Detection>& found) {
   if (label == op.int_attr("background_label")) return;
-  const auto threshold = static_cast<float>(op.float_attr("score_threshold"));
+  auto threshold = static_cast<float>(op.float_attr("score_threshold"));
+  // Once the list is full, a box that scores no more than its last entry cannot join it, and
+  // suppresses only boxes that cannot either. Decay would raise a negative score.
+  if (!found.empty() && std::ssize(found) == op.int_attr("keep_top_k") && found.back().score >= 0) {
+    threshold = std::max(threshold, found.back().score);
+  }
   std::vector<Candidate> best;
   for (int64_t i = 0; i < view.count; ++i) {
     if (view.scores[i * view.stride] > threshold) best.push_back({view.scores[i * view.stride], i});
@@ -86,7 +93,7 @@ void detect(Op op, const Call& call, Selector select, bool by_class) {
   const Tensor scores = call.operand(1);
   const Box* boxes = call.operand(0).data<Box>();
   const bool shared = scores.rank() == 3;
-  const int64_t classes = scores.dim(1);
+  const int64_t classes = scores.dim(1), limit = op.int_attr("keep_top_k");
   const std::vector<int64_t> offsets =
       shared ? std::vector<int64_t>() : box_offsets(call.operand(2), scores.dim(0));
   std::vector<float> rows;
@@ -101,8 +108,9 @@ void detect(Op op, const Call& call, Selector select, bool by_class) {
       const ClassView view{scores.data<float>() + first, shared ? image * count : first, count,
                            shared ? 1 : classes};
       detect_class(op, select, boxes, label, view, found);
+      if (limit >= 0 && std::ssize(found) >= limit) found = best_detections(found, limit);
     }
-    found = best_detections(found, op.int_attr("keep_top_k"));
+    found = best_detections(found, limit);
     if (by_class) {
       std::stable_sort(found.begin(), found.end(), [&](const Detection& a, const Detection& b) {
         return a.label < b.label || (!shared && a.label == b.label && a.box < b.box);

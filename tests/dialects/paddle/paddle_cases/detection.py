@@ -64,6 +64,8 @@ for inputs, threshold, top, keep, overlap, normalized, eta, background in (
     (DETECTIONS, 0.3, 10, 8, 0.4, True, 1.0, -1),
     (DETECTIONS, 0.1, -1, -1, 0.7, True, 0.8, 0),
     (DETECTIONS, 2.0, 10, 8, 0.4, True, 1.0, -1),
+    # The first class alone fills the list, and later ones displace its boxes.
+    ({"b": boxes(2, 60), "s": scores(2, 8, 60)}, 0.05, 40, 5, 0.5, True, 1.0, -1),
     (PIXELS, 0.3, 15, 100, 0.4, False, 1.0, 1),
 ):
     case(
