@@ -49,35 +49,53 @@ Value conv_transpose(Op op, int64_t axes, const Sizes& output_size) {
   return from_channels_last(op, y);
 }
 
-// Samples every tap of every window, then multiplies by the filter.
+// Makes each of `parts` equal pieces of the channels an image of its own.
+Value split_into_images(Value x, const Size& parts) {
+  const Value pixels = move_axis(x, 1, -1);
+  if (parts.is(1)) return pixels;
+  return merge_axes(move_axis(split_axis(pixels, 3, {parts, dim(x, 1) / parts}), 3, 1), 0, 2);
+}
+
+// Lays the samples of each window's taps side by side, which leaves a pointwise convolution.
 Value deformable_conv(Op op) {
   const Value x = op.operand(0), offset = op.operand(1), filter = op.operand(2);
   for (const Value operand : {x, offset, filter}) require_rank(operand, 4, "each operand");
   const Window window(op, 2);
   const Size batch = dim(x, 0), height = dim(offset, 2), width = dim(offset, 3);
   const Size fields = positive_attr(op, "deformable_groups"), groups = positive_attr(op, "groups");
-  const Size taps = dim(filter, 2) * dim(filter, 3), channels = dim(x, 1);
+  const Size taps = dim(filter, 2) * dim(filter, 3), channels = dim(filter, 1) * groups;
+  const Size images = batch * fields, pixels = height * width;
 
-  const Value shifts =
-      reshape(offset, {batch * fields, dim(filter, 2), dim(filter, 3), 2, height, width});
+  const Value shifts = reshape(split_into_images(offset, fields),
+                               {images, height, width, dim(filter, 2), dim(filter, 3), 2});
   const auto coordinate = [&](int64_t axis) {
-    const Value moved = pick(shifts, 3, axis);
-    const Value fixed = positions(moved, 1 + axis) * window.dilations[axis] +
-                        positions(moved, 3 + axis) * window.strides[axis] - window.pads[axis];
-    return ((moved + fixed) * 2 + 1) / dim(x, 2 + axis) - 1;
+    const Value moved = pick(shifts, 5, axis);
+    const Value fixed = positions(moved, 3 + axis) * window.dilations[axis] +
+                        positions(moved, 1 + axis) * window.strides[axis] - window.pads[axis];
+    const Value position = reshape(moved + fixed, {images, pixels, taps});
+    return (position * 2 + 1) / dim(x, 2 + axis) - 1;
   };
-  const Value grid =
-      reshape(stack({coordinate(1), coordinate(0)}, -1), {batch * fields, taps, height * width, 2});
-  const Value image = reshape(x, {batch * fields, channels / fields, dim(x, 2), dim(x, 3)});
-  Value samples = emit("grid_sample", {move_axis(image, 1, -1), grid},
-                       {{"kind", "linear"}, {"padding", "zeros"}, {"align_corners", false}});
+  Value samples =
+      emit("grid_sample", {split_into_images(x, fields), stack({coordinate(1), coordinate(0)}, -1)},
+           {{"kind", "linear"}, {"padding", "zeros"}, {"align_corners", false}});
   if (const Value mask = op.operand(3)) {
-    samples = samples * reshape(mask, {batch * fields, taps, height * width, 1});
+    require_rank(mask, 4, "the mask");
+    samples = samples * reshape(split_into_images(mask, fields), {images, pixels, taps, 1});
   }
-  const Size depth = channels / groups * taps;
-  const Value columns = reshape(move_axis(samples, -1, 1), {batch, groups, depth, height * width});
-  const Value y = matmul(reshape(filter, {groups, dim(filter, 0) / groups, depth}), columns);
-  return reshape(y, {batch, dim(filter, 0), height, width});
+  if (!fields.is(1)) {
+    samples = move_axis(reshape(samples, {batch, fields, pixels, taps, channels / fields}), 1, 3);
+  }
+  if (!groups.is(1)) {
+    samples = move_axis(reshape(samples, {batch, pixels, taps, groups, dim(filter, 1)}), 3, 2);
+  }
+  const Value columns = reshape(samples, {batch, height, width, taps * channels});
+  const Value flat_filter =
+      reshape(move_axis(filter, 1, -1), {dim(filter, 0), 1, 1, taps * dim(filter, 1)});
+  const Attrs pointwise{{"strides", Dims{1, 1}},
+                        {"dilations", Dims{1, 1}},
+                        {"pads", Dims{0, 0, 0, 0}},
+                        {"groups", op.attr("groups")}};
+  return move_axis(emit("conv", {columns, flat_filter}, pointwise), -1, 1);
 }
 
 std::string window_signature(int64_t axes) {
