@@ -243,10 +243,8 @@ void triangle(Operation& op) {
 }
 
 void repeat_interleave(Operation& op) {
-  if (!op.has_input("RepeatsTensor")) return op.finish();
-  op.finish({"repeat_interleave_with_tensor_index",
-             {op.input("X"), op.input("RepeatsTensor")},
-             {{"axis", op.integer("dim", 0)}}});
+  if (op.has_input("RepeatsTensor")) op.use_rule_giving("repeat_interleave_with_tensor_index");
+  op.finish();
 }
 
 void slice(Operation& op) {
@@ -318,6 +316,25 @@ void linear_quantisation(Operation& op) {
   op.finish();
 }
 
+// Paddle's kernel takes only float64 tolerances, which the legacy attributes hold as text.
+void is_close(Operation& op) {
+  Draft draft = op.draft();
+  for (Value& tolerance : std::span(draft.operands).subspan(2)) {
+    if (tolerance.dtype() != DType::kF64)
+      tolerance = op.emit("cast", {tolerance}, {{"dtype", "float64"}});
+  }
+  op.finish(draft);
+}
+
+// The first version answers [[-1]] where nothing is detected.
+void first_multiclass_nms(Operation& op) {
+  const Value boxes = op.emit(op.draft());
+  const Attrs nothing = {{"shape", {1, 1}}, {"value", -1}, {"dtype", dtype_of(boxes)}};
+  op.variables.build_if(
+      op.emit("is_empty", {boxes}), [&] { op.assign("Out", op.emit("full", {}, nothing)); },
+      [&] { op.assign("Out", boxes); }, [](VariableId) { return true; });
+}
+
 void write_to_array(Operation& op) {
   for (const VariableId id : op.outputs("Out")) {
     op.variables.set(id,
@@ -354,6 +371,7 @@ constexpr NamedExpansion kExpansions[] = {
     {" nearest_interp linear_interp bilinear_interp bicubic_interp trilinear_interp "
      "nearest_interp_v2 linear_interp_v2 bilinear_interp_v2 bicubic_interp_v2 trilinear_interp_v2 ",
      interpolate},
+    {" allclose isclose ", is_close},
     {" assign_value ", assign_value},
     {" cos_sim ", cosine_similarity},
     {" fc ", fully_connected},
@@ -364,6 +382,7 @@ constexpr NamedExpansion kExpansions[] = {
     {" lookup_table ", lookup_table},
     {" matmul ", matmul},
     {" mul ", mul},
+    {" multiclass_nms ", first_multiclass_nms},
     {" one_hot one_hot_v2 ", one_hot},
     {" pad2d ", pad2d},
     {" pow ", pow},

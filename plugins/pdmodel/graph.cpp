@@ -20,27 +20,51 @@ bool is_training_state(const Rule* rule, std::string_view slot) {
          });
 }
 
+using Parts = std::vector<std::string_view>;
+
+Parts parts_of(std::string_view message, int number) {
+  Parts parts;
+  for_each_field(message, [&](const WireField& field) {
+    if (field.number == number) parts.push_back(field.bytes);
+  });
+  return parts;
+}
+
+std::string_view part_of(std::string_view message, int number) {
+  std::string_view last;
+  for_each_field(message, [&](const WireField& field) {
+    if (field.number == number) last = field.bytes;
+  });
+  return last;
+}
+
 class Indexer {
  public:
-  Indexer(const wire::Program& program, Graph& graph)
-      : program_(program), graph_(graph), is_visited_(program.blocks_size()) {}
+  Indexer(Parts blocks, Graph& graph)
+      : blocks_(std::move(blocks)), graph_(graph), is_visited_(blocks_.size()) {
+    graph.scopes.resize(blocks_.size());
+  }
 
   const Scope& index_block(int64_t index) {
-    require(index >= 0 && index < program_.blocks_size(), "there is no block ", index);
+    require(index >= 0 && index < std::ssize(blocks_), "there is no block ", index);
     require(!is_visited_[index], "block ", index, " is the body of more than one operator");
     require(names_.size() <= paddle::kMaxNesting, "control flow is nested deeper than ",
             paddle::kMaxNesting, " levels");
     is_visited_[index] = true;
-    const wire::Block& block = program_.blocks(static_cast<int>(index));
     Scope& scope = graph_.scopes[index];
     names_.emplace_back();
-    for (const wire::Variable& desc : block.variables()) {
+    for (const std::string_view bytes :
+         parts_of(blocks_[index], wire::Block::kVariablesFieldNumber)) {
+      auto& desc = *google::protobuf::Arena::CreateMessage<wire::Variable>(&graph_.arena);
+      parse_message(bytes, desc);
       if (names_.back().contains(desc.name())) continue;
       scope.declared.push_back(declare(names_.back(), desc.name(), desc));
     }
     scope.begin = position_;
-    for (const wire::Operator& desc : block.operators())
-      scope.nodes.push_back(index_node(desc, scope));
+    for (const std::string_view bytes :
+         parts_of(blocks_[index], wire::Block::kOperatorsFieldNumber)) {
+      scope.nodes.push_back(index_node(bytes, scope));
+    }
     scope.end = position_;
     names_.pop_back();
     std::ranges::sort(scope.assigned);
@@ -63,14 +87,30 @@ class Indexer {
     return declare(names_.front(), name, wire::Variable::default_instance());
   }
 
-  template <class Strings>
-  void add_port(std::vector<Port>& ports, std::string_view name, const Strings& variables,
-                bool is_list_attribute = false) {
-    Port port{.name = name, .is_list_attribute = is_list_attribute};
-    for (const std::string& variable : variables) {
+  // The variables' names are the fields of `message` that have this number.
+  void add_port(std::vector<Port>& ports, Port port, std::string_view message, int number) {
+    for (const std::string_view variable : parts_of(message, number)) {
       if (variable != "@EMPTY@") port.variables.push_back(resolve(variable));
     }
     if (!port.variables.empty()) ports.push_back(std::move(port));
+  }
+
+  void add_attribute(Node& node, std::string_view bytes) {
+    const StoredAttribute& attribute = node.attributes.emplace_back(bytes);
+    const bool is_list = attribute.kind == kVariablesAttribute;
+    if (!is_list && attribute.kind != kVariableAttribute) return;
+    add_port(
+        node.inputs, {.name = attribute.name, .is_list_attribute = is_list}, bytes,
+        is_list ? wire::Attribute::kVariablesFieldNumber : wire::Attribute::kVariableFieldNumber);
+  }
+
+  void add_slot(Node& node, std::string_view bytes, bool is_input) {
+    const std::string_view name = part_of(bytes, wire::Slot::kNameFieldNumber);
+    // The lists of what a sub-block uses are often stale, so its own operators count instead.
+    if (has_body(node.type) && !name.starts_with("Cond")) return;
+    if (!is_input && is_training_state(node.rule, name)) return;
+    add_port(is_input ? node.inputs : node.outputs, {name}, bytes,
+             wire::Slot::kVariablesFieldNumber);
   }
 
   const Rule* rule_for(std::string_view type) {
@@ -79,32 +119,21 @@ class Indexer {
     return entry->second;
   }
 
-  Node index_node(const wire::Operator& desc, Scope& scope) {
-    require(!desc.type().empty(), "an operator has no type");
-    Node node{&desc, rule_for(desc.type())};
-    const bool is_control_flow = has_body(node.type());
-    // The lists of what a sub-block uses are often stale, so its own operators count instead.
-    for (const wire::Slot& slot : desc.inputs()) {
-      if (is_control_flow && !slot.name().starts_with("Cond")) continue;
-      add_port(node.inputs, slot.name(), slot.variables());
-    }
-    for (const wire::Attribute& attribute : desc.attributes()) {
-      if (attribute.kind() == kVariableAttribute) {
-        add_port(node.inputs, attribute.name(), std::span(&attribute.variable(), 1));
-      } else if (attribute.kind() == kVariablesAttribute) {
-        add_port(node.inputs, attribute.name(), attribute.variables(), true);
-      }
-    }
-    for (const wire::Slot& slot : desc.outputs()) {
-      if (is_control_flow || is_training_state(node.rule, slot.name())) continue;
-      add_port(node.outputs, slot.name(), slot.variables());
-    }
+  Node index_node(std::string_view bytes, Scope& scope) {
+    const std::string_view type = part_of(bytes, wire::Operator::kTypeFieldNumber);
+    require(!type.empty(), "an operator has no type");
+    Node node{type, rule_for(type)};
+    for_each_field(bytes, [&](const WireField& field) {
+      if (field.number == wire::Operator::kInputsFieldNumber) add_slot(node, field.bytes, true);
+      if (field.number == wire::Operator::kOutputsFieldNumber) add_slot(node, field.bytes, false);
+      if (field.number == wire::Operator::kAttributesFieldNumber) add_attribute(node, field.bytes);
+    });
     record_accesses(node, scope);
-    if (is_control_flow) {
-      const wire::Attribute* block = find_attribute(desc, "sub_block");
-      require(block, "a ", node.type(), " operator has no sub-block");
-      graph_.has_loops |= node.type() == "while";
-      node.body = &index_block(block->block());
+    if (has_body(type)) {
+      const StoredAttribute* block = node.attribute("sub_block");
+      require(block, "a ", type, " operator has no sub-block");
+      graph_.has_loops |= type == "while";
+      node.body = &index_block(block->parse().block());
       scope.assigned.insert(scope.assigned.end(), node.body->assigned.begin(),
                             node.body->assigned.end());
     }
@@ -125,7 +154,7 @@ class Indexer {
     ++position_;
   }
 
-  const wire::Program& program_;
+  Parts blocks_;
   Graph& graph_;
   std::vector<bool> is_visited_;
   std::vector<Names> names_;  // One entry for each open block.
@@ -135,8 +164,13 @@ class Indexer {
 
 }  // namespace
 
-Graph::Graph(const wire::Program& program) : scopes(program.blocks_size()) {
-  Indexer(program, *this).index_block(0);
+Graph::Graph(std::string_view file) {
+  Indexer(parts_of(file, wire::Program::kBlocksFieldNumber), *this).index_block(0);
+}
+
+const StoredAttribute* Node::attribute(std::string_view name) const {
+  const auto found = std::ranges::find(attributes, name, &StoredAttribute::name);
+  return found == attributes.end() ? nullptr : &*found;
 }
 
 const Port* find_port(const std::vector<Port>& ports, std::string_view name) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fields.hpp"
 #include "wire.hpp"
 
 namespace oarlock::pdmodel {
@@ -23,13 +24,15 @@ struct Port {
 struct Scope;
 
 struct Node {
-  const wire::Operator* desc;
-  const Rule* rule;  // May be null.
+  std::string_view type;
+  const Rule* rule = nullptr;
+  std::vector<StoredAttribute> attributes;
   std::vector<Port> inputs;
   std::vector<Port> outputs;  // Without the state that only training updates.
   const Scope* body = nullptr;
 
-  std::string_view type() const { return desc->type(); }
+  // Null if absent.
+  const StoredAttribute* attribute(std::string_view name) const;
 };
 
 // Positions count operators in the order of a walk that enters each sub-block.
@@ -54,12 +57,13 @@ struct VariableInfo {
   }
 };
 
-// Borrows from the parsed program.
+// Borrows the file's bytes.
 struct Graph {
-  explicit Graph(const wire::Program& program);
+  explicit Graph(std::string_view file);
   Graph(const Graph&) = delete;
 
-  std::vector<Scope> scopes;  // The first is the program's body.
+  google::protobuf::Arena arena;  // Holds the variables' descriptions.
+  std::vector<Scope> scopes;      // The first is the program's body.
   std::vector<VariableInfo> variables;
   bool has_loops = false;
 };

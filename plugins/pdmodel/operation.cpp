@@ -51,9 +51,9 @@ std::span<const VariableId> Operation::outputs(std::string_view slot) const {
 
 std::optional<Literal> Operation::attribute(std::string_view name) const {
   if (const auto found = overrides_.find(name); found != overrides_.end()) return found->second;
-  const wire::Attribute* stored = find_attribute(*node_.desc, name);
+  const StoredAttribute* stored = node_.attribute(name);
   if (!stored) return std::nullopt;
-  std::optional<Literal> literal = literal_of(*stored);
+  std::optional<Literal> literal = literal_of(stored->parse());
   if (!literal) unsupported("the attribute '", name, "' is of a kind that it cannot have here");
   return literal;
 }
@@ -156,10 +156,10 @@ void Operation::finish_unknown(std::string_view name) {
     for (const VariableId id : port.variables) operands.push_back(variables.get(id));
   }
   Attrs attrs;
-  for (const wire::Attribute& stored : node_.desc->attributes()) {
-    const std::optional<Literal> literal = literal_of(stored);
-    if (literal && !stored.name().starts_with("op_"))
-      attrs.push_back({stored.name(), attr_of(*literal)});
+  for (const StoredAttribute& stored : node_.attributes) {
+    if (stored.name.starts_with("op_")) continue;
+    if (const auto literal = literal_of(stored.parse()))
+      attrs.push_back({stored.name, attr_of(*literal)});
   }
   std::vector<VariableId> ids;
   std::vector<Type> types;

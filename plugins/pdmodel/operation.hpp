@@ -24,7 +24,7 @@ class Operation {
             sdk::Builder& builder)
       : b(builder), variables(variables), graph_(graph), node_(node), rule_(node.rule) {}
 
-  std::string_view type() const { return node_.type(); }
+  std::string_view type() const { return node_.type; }
 
   bool has_input(std::string_view slot) const { return find_port(node_.inputs, slot); }
   // Fails unless the slot holds one variable.

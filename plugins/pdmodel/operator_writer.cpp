@@ -40,8 +40,9 @@ std::optional<Literal> constant_of(Value value) {
 
 // Whether an attribute that the legacy operator lacks can be left out.
 bool is_harmless(Op op, std::string_view name, const Literal& value) {
-  if (name == "dtype") return op.operand(0) && op.operand(0).dtype() == op.result().dtype();
-  if (is_one_of(name, " fix_seed is_test output_size seed sparse stable ties_away values "))
+  if (name == "dtype") return op.is("paddle.arange");
+  if (is_one_of(name,
+                " fix_seed is_test legacy_scale output_size seed sparse stable ties_away values "))
     return true;
   return value == Literal(false) || value == Literal(int64_t{0}) || value == Literal(0.0) ||
          value == Literal(IntList()) || value == Literal(std::string());
@@ -98,6 +99,23 @@ void set_fill_value(wire::Operator& out, const Literal& value) {
   set_attribute(out, "str_value", Kind::kString, integer ? cat(*integer) : cat(real));
 }
 
+// Stepping backwards, Paddle 2 takes the end -1, and no other, for "through the first element".
+void mend_backward_ends(Op op, wire::Operator& out, size_t ends_operand, Kind kind) {
+  const auto ends = constant_of(op.operand(ends_operand)),
+             steps = constant_of(op.operand(ends_operand + 1));
+  if (!ends || !steps) return;
+  IntList mended = std::get<IntList>(*convert(*ends, kind));
+  const IntList directions = std::get<IntList>(*convert(*steps, kind));
+  const Ints axes = op.ints_attr("axes");
+  for (size_t i = 0; i < std::min({mended.size(), directions.size(), axes.size()}); ++i) {
+    if (directions[i] >= 0) continue;
+    if (mended[i] == -1) unsupported("a backward slice that ends at -1 has no legacy counterpart");
+    const int64_t size = op.operand(0).dim(axes[i]);
+    if (mended[i] < -(size == kUnknownDim ? INT32_MAX / 2 : size)) mended[i] = -1;
+  }
+  set_attribute(out, "ends", kind, mended);
+}
+
 // What the rule leaves to the reader's expansions, the other way round.
 void complete(Op op, wire::Operator& out) {
   const std::string_view name = short_name(op);
@@ -109,6 +127,21 @@ void complete(Op op, wire::Operator& out) {
   }
   if (name == "cast" || (name == "sum" && op.attr("dtype")))
     set_dtype(out, "in_dtype", op.operand(0).dtype());
+  if (op.attr("legacy_scale") && op.bool_attr("legacy_scale")) {
+    set_attribute(out, "scale", Kind::kFloat,
+                  op.floats_attr("scale").empty() ? 0 : op.floats_attr("scale")[0]);
+  }
+  if (name == "unpool") set_attribute(out, "unpooling_type", Kind::kString, "max");
+  if (name == "deformable_conv" && !op.operand(3)) out.set_type("deformable_conv_v1");
+  if (name == "strided_slice") mend_backward_ends(op, out, 2, Kind::kInts);
+  if (name == "set_value") mend_backward_ends(op, out, 2, Kind::kLongs);
+  if (name == "set_value_with_tensor") mend_backward_ends(op, out, 3, Kind::kLongs);
+  if (name == "isclose" || name == "allclose") {
+    for (const char* tolerance : {"rtol", "atol"}) {
+      const double value = find_attribute(out, tolerance)->f32();
+      set_attribute(out, tolerance, Kind::kString, cat(value));
+    }
+  }
   if (name == "tril") set_attribute(out, "lower", Kind::kBool, true);
   if (name == "assign_value") set_values(out, op.result().dtype(), literal_of(op.attr("values")));
   if (name == "set_value") set_scalars(out, literal_of(op.attr("values")));
@@ -116,7 +149,8 @@ void complete(Op op, wire::Operator& out) {
   if (name == "full_batch_size_like") set_fill_value(out, literal_of(op.attr("value")));
   if (name == "full_with_tensor" && constant_of(op.operand(0)))
     set_fill_value(out, *constant_of(op.operand(0)));
-  if (name == "strided_slice") {
+  // Shape inference would read bounds from the attributes wherever a flag is not -1.
+  if (name == "strided_slice" || (name == "slice" && out.inputs_size() > 1)) {
     set_attribute(out, "infer_flags", Kind::kInts, IntList(op.ints_attr("axes").size(), -1));
   }
 }
@@ -214,6 +248,9 @@ void OperatorWriter::write_array_edit(Op op) {
 void OperatorWriter::write(Op op) {
   const std::string_view name = short_name(op);
   if (is_constant(op) || name == "combine") return;
+  // The first versions of the interpolations have their own sums for a fractional scale.
+  if (op.attr("legacy_scale") && op.bool_attr("legacy_scale"))
+    return write_by_rule(op, *find_rule(name));
   if (name == "array_write") return write_array_edit(op);
   if (name == "vec_slice") {
     return bind(op.result(), {names_of(op.operand(0)).at(op.int_attr("index"))});
@@ -269,7 +306,7 @@ Slots OperatorWriter::result_slots(Op op, const Rule& rule, const Slots& inputs)
       names.push_back(blocks_.temporary(kTensorVariable));
     }
     if (result) bind(result, names);
-    if (!is_one_of(slot.name, " OutState OutAccum OutScales ReserveSpace "))
+    if (!is_one_of(slot.name, " OutState OutAccum OutScales "))
       outputs.emplace_back(slot.name, names);
   }
   if (is_one_of(rule.legacy_name,
@@ -296,7 +333,8 @@ void OperatorWriter::write_by_rule(Op op, const Rule& rule) {
       const auto match =
           std::ranges::find(slots, value.type().name() == paddle::kVec, &Slot::is_list);
       const Slot& slot = match == slots.end() ? slots[0] : *match;
-      const Names names = names_for_slot(value, rule.operands[i], slot);
+      const Names names = op.is("paddle.arange") ? Names{cast(value, op.result().dtype())}
+                                                 : names_for_slot(value, rule.operands[i], slot);
       if (!slot.is_list && names.size() != 1) unsupported("operand ", i, " must be one tensor");
       inputs.emplace_back(slot.name, names);
       if (field) constants.emplace_back(&*field, placeholder(*field, slot, names, value));

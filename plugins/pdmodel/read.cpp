@@ -25,8 +25,8 @@ std::string unknown_name(const Node& node) {
     return signature_of(name) ? "" : name;
   }
   const bool is_known =
-      node.body || node.type() == "feed" || node.type() == "fetch" || find_expansion(node.type());
-  return is_known ? "" : cat("paddle_legacy.", node.type());
+      node.body || node.type == "feed" || node.type == "fetch" || find_expansion(node.type);
+  return is_known ? "" : cat("paddle_legacy.", node.type);
 }
 
 class Reader {
@@ -92,7 +92,7 @@ class Reader {
   void add_inputs() {
     std::vector<Boundary> inputs;
     for (const Node& node : graph_.scopes[0].nodes) {
-      if (node.type() != "feed") continue;
+      if (node.type != "feed") continue;
       const Operation op = operation(node);
       for (const VariableId id : op.outputs("Out")) inputs.push_back({op.integer("col", 0), id});
     }
@@ -125,7 +125,7 @@ class Reader {
       try {
         translate(scope.nodes[i], &scope == graph_.scopes.data());
       } catch (Error& error) {
-        error.add_context(cat("operator ", i, " (", scope.nodes[i].type(), ")"));
+        error.add_context(cat("operator ", i, " (", scope.nodes[i].type, ")"));
         throw;
       }
     }
@@ -134,16 +134,16 @@ class Reader {
   void translate(const Node& node, bool is_outermost) {
     Operation op = operation(node);
     b_.set_location(location_of(node));
-    if (node.type() == "feed" || node.type() == "fetch") {
+    if (node.type == "feed" || node.type == "fetch") {
       require(is_outermost, "it is inside a sub-block");
-      if (node.type() == "feed") return;
+      if (node.type == "feed") return;
       const Value value = op.input("X");
       outputs_.push_back({op.integer("col", 0), find_port(node.inputs, "X")->variables[0], value});
     } else if (node.body) {
-      node.type() == "while" ? translate_loop(op, *node.body) : translate_branch(op, *node.body);
+      node.type == "while" ? translate_loop(op, *node.body) : translate_branch(op, *node.body);
     } else if (const std::string name = unknown_name(node); !name.empty()) {
       op.finish_unknown(name);
-    } else if (const Expansion expansion = find_expansion(node.type())) {
+    } else if (const Expansion expansion = find_expansion(node.type)) {
       expansion(op);
     } else {
       op.finish();
@@ -201,14 +201,7 @@ class Reader {
 
 void read(const oar_source& source, Builder& builder) {
   require(source.bytes.size <= kMaxFileBytes, "the graph is larger than the limit of 1 GiB");
-  google::protobuf::ArenaOptions options;
-  options.max_block_size = size_t{256} << 10;
-  google::protobuf::Arena arena(options);
-  auto& program = *google::protobuf::Arena::CreateMessage<wire::Program>(&arena);
-  require(program.ParseFromArray(source.bytes.data, static_cast<int>(source.bytes.size)) &&
-              program.blocks_size() > 0,
-          "it cannot be parsed as a legacy Paddle graph; it is truncated or corrupt");
-  const Graph graph(program);
+  const Graph graph(from_abi(source.bytes));
   Reader(graph, builder).read(source);
 }
 

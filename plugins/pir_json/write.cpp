@@ -128,20 +128,33 @@ class Writer {
   }
 
   void write_output(Op op) {
-    emit("fetch", ids_of(op.operands()), {{"name", op.attr("name")}, {"col", next_column_++}},
+    Id id = id_of(op.operand(0));
+    // Paddle names a variable after the output that it is, and a variable has one name.
+    const Op producer = op.operand(0).producer();
+    if (!fetched_.insert(id).second || producer.name().starts_with("builtin.")) {
+      id = emit("assign", {id}, {}, types_of(op.operands()));
+    }
+    emit("fetch", {id}, {{"name", op.attr("name")}, {"col", next_column_++}},
          types_of(op.operands()));
   }
 
   void write_plain(Op op) {
     const std::string_view name = op.name().substr(op.name().find('.') + 1);
     Attrs attrs = attrs_of(op);
-    // Paddle 3 rounds halves to even in either format.
-    std::erase_if(attrs, [](const NamedAttr& attr) { return attr.name == "ties_away"; });
+    for (const std::string_view quirk : {"ties_away", "legacy_scale"}) {
+      std::erase_if(attrs, [&](const NamedAttr& attr) { return attr.name == quirk; });
+      if (!op.attr(quirk) || !op.bool_attr(quirk)) continue;
+      log(OAR_LOG_WARNING, op.name(), " loses ", quirk,
+          ": PIR computes it as Paddle 3 does in either format");
+    }
     if (op.location().starts_with('/')) attrs.push_back({"struct_name", op.location()});
     Ids operands = ids_of(op.operands());
     std::vector<Tree> types = types_of(op.results());
     if (paddle::must_copy_array(op))
       operands[0] = emit("assign_array", {operands[0]}, {}, {types[0]});
+    // Paddle would copy these from state that the operation does not have.
+    if (name.ends_with("quantize_linear"))
+      std::fill(types.begin() + 1, types.end(), Tree{{"#", "NULL"}});
     if (name == "einsum" && types.size() == 3)
       types[1] = types[2] = encode_type(op.operand(0).type());
     if (name == "rnn" && !op.operand(4)) {
@@ -214,6 +227,7 @@ class Writer {
   Tree* ops_ = nullptr;
   std::unordered_map<oar_value*, Id> ids_;
   std::map<std::string_view, Id> parameters_;
+  std::set<Id> fetched_;
   Id next_result_ = 1;
   Id next_argument_ = -1;
   int64_t next_region_ = 0;

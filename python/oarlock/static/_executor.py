@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Executor:
-    """Runs a program on the device `place`, a name such as "cpu". It keeps the last one compiled."""
+    """Runs programs on the device `place`, a name such as "cpu", and keeps the last compiled."""
 
     def __init__(self, place: str | None = None) -> None:
         if not isinstance(place, str | None):
@@ -29,7 +29,12 @@ class Executor:
         program: Program | None = None,
         feed: Mapping[str, Any] | None = None,
         fetch_list: Names | None = None,
+        *,
+        return_numpy: bool = True,
+        use_program_cache: bool = False,
+        use_prune: bool = False,
     ) -> list[npt.NDArray[Any]]:
+        """Always prunes, caches and gives NumPy arrays, whatever the last three say."""
         program, feed = program_of(program, fetch_list, "program"), feed or {}
         fetches = names_of(program.outputs if fetch_list is None else fetch_list)
         key, last = (program, program._revision, list(feed), fetches), self._last

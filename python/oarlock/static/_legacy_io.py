@@ -1,4 +1,4 @@
-"""Where Paddle 2 keeps a model, PREFIX.pdmodel, and where Paddle 1 did: in a folder, by any name."""
+"""Where Paddle 2 keeps a model, PREFIX.pdmodel, and where Paddle 1 did, in a folder."""
 
 from pathlib import Path
 

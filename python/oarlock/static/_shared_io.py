@@ -146,8 +146,6 @@ def assign(program: Program, state: Mapping[str, Any], names: Sequence[str]) -> 
         value, (_, dtype, shape) = np.asarray(state[name]), declared[name]
         fits = len(shape) == value.ndim and all(a in (b, None) for a, b in zip(shape, value.shape))
         if value.dtype != dtype or not fits:
-            raise Error(
-                f"{name!r} is {dtype}{list(shape)}, but its value is {value.dtype}{list(value.shape)}"
-            )
+            raise Error(f"{name!r} is {dtype}{list(shape)}, not {value.dtype}{list(value.shape)}")
     for name in names:
         program.set_parameter(name, state[name])

@@ -37,7 +37,9 @@ def _io_for(program: Program, legacy_format: bool | None) -> ModuleType:
 def _chosen(
     program: Program, vars: Names | None, predicate: Callable[[Variable], bool] | None = None
 ) -> list[str]:
-    return names_of(filter(predicate, stored_variables(program)) if vars is None else vars)
+    if vars is not None:
+        return names_of(vars)
+    return [v.name for v in stored_variables(program) if predicate is None or predicate(v)]
 
 
 def _folder(dirname: PathLike | None) -> Path:
@@ -57,7 +59,7 @@ def save(
 def load(
     program: Program, model_path: PathLike, executor: object = None, var_list: Names | None = None
 ) -> None:
-    """Sets the program's variables, or those of `var_list`, from what `save` or `save_vars` wrote."""
+    """Sets all variables, or those of `var_list`, from what `save` or `save_vars` wrote."""
     names = _chosen(program_of(program, None, "program"), var_list)
     _shared_io.assign(program, _shared_io.read_checkpoint(_folder(model_path), names), names)
 

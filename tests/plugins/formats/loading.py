@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from paddle_files import Model, noise
 
 import oarlock
-from paddle_files import Model, noise
 
 
 def load(model, weights=None):

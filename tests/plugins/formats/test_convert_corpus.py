@@ -8,10 +8,19 @@ from corpus_cases import MODELS, Case
 from running import command
 
 QUICK = {
-    "bert_encoder_legacy", "bilstm_legacy", "bilstm_pir", "lcnet_textline_ori", "lenet_per_variable",
-    "ppocr_cls_slim", "ppocr_cls_v2", "slanet_legacy", "slanet_pir", "while_if_legacy", "while_if_pir",
+    "bert_encoder_legacy",
+    "bilstm_legacy",
+    "bilstm_pir",
+    "lcnet_textline_ori",
+    "lenet_per_variable",
+    "ppocr_cls_slim",
+    "ppocr_cls_v2",
+    "slanet_legacy",
+    "slanet_pir",
+    "while_if_legacy",
+    "while_if_pir",
     "absent",
-}  # fmt: skip
+}
 each_model = pytest.mark.parametrize(
     "model",
     [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in MODELS],

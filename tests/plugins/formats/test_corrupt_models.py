@@ -4,10 +4,10 @@ import json
 import random
 
 import pytest
+from paddle_files import Legacy, Pir, affine, field
 
 import oarlock
 from oarlock import _core
-from paddle_files import Legacy, Pir, affine, field
 from project import DIGITS, corpus_model
 
 EXTREMES = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 7, 13, 255, 2**31 - 1, 2**40, 2**63 - 1]

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from loading import assert_same, load, load_error, run
 from paddle_files import ARRAY, BlockIndex, Legacy, noise
 

@@ -1,11 +1,11 @@
-"""Operators and defaults of Paddle 1.x and early 2.x, which the installed releases do not export."""
+"""Operators and defaults of Paddle 1.x and early 2.x, which later releases do not export."""
 
 import numpy as np
 import pytest
-
-import oarlock
 from loading import assert_same, load, load_error, run
 from paddle_files import Legacy, Variable, noise
+
+import oarlock
 
 X = noise(2, 3, 4)
 IMAGE = noise(1, 2, 3, 4)
@@ -74,6 +74,15 @@ CASES = [
     ("hard_sigmoid", {"X": X}, {}, X * 0.2 + 0.5),
     ("dropout", {"X": X}, {"is_test": True}, X * 0.5),
     ("swish", {"X": X}, {"beta": 2.0}, X / (1 + np.exp(-X))),
+    *[
+        (
+            "multiclass_nms",
+            {"BBoxes": np.float32([[[0, 0, 1, 1]]]), "Scores": np.float32([[[0], [0.5]]])},
+            {"score_threshold": threshold, "nms_top_k": 9, "keep_top_k": 9},
+            np.float32(want),
+        )
+        for threshold, want in [(0.25, [[1, 0.5, 0, 0, 1, 1]]), (0.75, [[-1]])]
+    ],
     ("fill_constant", {}, {"shape": [1], "dtype": 3, "str_value": str(2**62 + 1)}, [2**62 + 1]),
     ("fill_constant", {}, {"shape": [1], "str_value": "-inf"}, np.float32([-np.inf])),
     ("assign_value", {}, {"shape": [2], "dtype": 2, "int32_values": [4, 5]}, np.int32([4, 5])),

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-
-import oarlock
 from loading import assert_same, load, load_error, run
 from paddle_files import Pir, affine, noise, pir_type, tagged
+
+import oarlock
 
 X = noise(2, 4)
 

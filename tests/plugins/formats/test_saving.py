@@ -7,10 +7,10 @@ import threading
 
 import numpy as np
 import pytest
-
-import oarlock
 from loading import load, run
 from paddle_files import Legacy, Pir, affine, noise
+
+import oarlock
 from project import BUILD
 from running import command
 

@@ -8,7 +8,6 @@ import tarfile
 
 import numpy as np
 import pytest
-
 from loading import assert_computes_affine, load, load_error
 from paddle_files import DTYPE_CODES, Legacy, Pir, affine, field, noise, record, varint
 

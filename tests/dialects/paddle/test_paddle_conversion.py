@@ -1,0 +1,104 @@
+"""Writes each differential case in both formats, and has Paddle run what was written."""
+
+import numpy as np
+import pytest
+from paddle_cases import CASES, NEW, OLD
+from paddle_exports import QUICK_SHARE, exported, feeds_of
+from test_paddle_differential import assert_same
+
+import oarlock
+from converting import outputs_of, run_on_paddle, save_with_inputs
+
+SUFFIXES = {OLD: ".pdmodel", NEW: ".json"}
+# The release that exported a case, and the one that it is written for.
+ROUTES = [(OLD, NEW), (NEW, OLD), (OLD, OLD), (NEW, NEW)]
+
+# Parts of the cases that the other release's own kernels compute differently, or fail on.
+BOTH_WAYS = {
+    "P.round(x)": "halves round to even since 3.0",
+    "F.grid_sample(x, g, 'nearest')": "halves round to even since 3.0",
+    "'...ij,...j->...i'": "the releases broadcast an ellipsis differently",
+}
+DIFFERENCES = {
+    (OLD, NEW): BOTH_WAYS | {
+        "scale=1.7, align_corners=False": "PIR has only the second version of each interpolation",
+        "legacy('lod_reset'": "Paddle 3.3.1 cannot run lod_reset",
+    },
+    (NEW, OLD): BOTH_WAYS | {
+        "array_to_tensor(array_of(x, -x), 1)": "Paddle 2.6.2 leaves the index empty",
+        "F.hardshrink(x)": "Paddle 2.6.2 keeps a value at the threshold",
+        "pos_weight": "Paddle 2.6.2 weighs both terms",
+        "x[i], x[:, i], x[i, j]": "Paddle 2.6.2 refuses negative indices",
+        "P.strided_slice(x, [1, 2], [2, -1], [-4, 0]": "Paddle 2.6.2 clamps a backward end to 0",
+    },
+}  # fmt: skip
+
+
+def is_quick(case):
+    return int(case.key, 16) % (4 * QUICK_SHARE) == 0
+
+
+def cases_of(route):
+    """Paddle 3 runs legacy operators, but Paddle 2 need not run what only Paddle 3 exports."""
+    source, target = route
+    return [
+        case
+        for case in CASES.values()
+        if source in case.versions and (target in case.versions or source == OLD)
+    ]
+
+
+@pytest.fixture(scope="module")
+def converted(pytestconfig, tmp_path_factory):
+    """Gives a case's graph after Paddle has run it, or the writer's error, and its results."""
+    routes = {}
+
+    def convert(route, case, folder):
+        results = max(exported(route[0], case, pytestconfig).glob("*.npz"))
+        program = oarlock.load_program(results.with_suffix(""))
+        try:
+            return save_with_inputs(
+                program, folder / case.key, SUFFIXES[route[1]], feeds_of(case)
+            ), results
+        except oarlock.Error as error:
+            return error, results
+
+    def get(route, case):
+        if route not in routes:
+            folder, is_full = tmp_path_factory.mktemp("converted"), pytestconfig.getoption("--full")
+            done = {
+                c.key: convert(route, c, folder) for c in cases_of(route) if is_full or is_quick(c)
+            }
+            run_on_paddle(
+                route[1], [g for g, _ in done.values() if not isinstance(g, oarlock.Error)]
+            )
+            routes[route] = done
+        return routes[route][case.key]
+
+    return get
+
+
+@pytest.mark.parametrize(
+    ("route", "case"),
+    [
+        pytest.param(
+            route,
+            case,
+            id=f"{' to '.join(route)} {case.title}",
+            marks=() if is_quick(case) else pytest.mark.slow,
+        )
+        for route in ROUTES
+        for case in cases_of(route)
+    ],
+)
+def test_paddle_gives_the_same_results(converted, route, case):
+    graph, results = converted(route, case)
+    if isinstance(graph, oarlock.Error):
+        assert route[0] != route[1] and "counterpart" in str(graph)
+        pytest.skip("the other format has no such operator")
+    for part, reason in DIFFERENCES.get(route, {}).items():
+        if part in case.source:
+            pytest.skip(reason)
+    expected = np.load(results).values()
+    for number, (got, want) in enumerate(zip(outputs_of(graph).values(), expected, strict=True)):
+        assert_same(got, want, f"output {number}")
