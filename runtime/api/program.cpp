@@ -1,6 +1,7 @@
 #include <set>
 
 #include "api/bridge.hpp"
+#include "exec/compiler.hpp"
 #include "ir/printer.hpp"
 #include "plugin/files.hpp"
 #include "plugin/formats.hpp"
@@ -128,7 +129,12 @@ std::string Program::text() const {
 }
 
 void Program::save(const std::filesystem::path& path) const {
-  with_program(*this, [&](const ir::Program& held) { plugin::write_program(held, path); });
+  with_program(*this, [&](const ir::Program& held) {
+    const char* passes = plugin::export_passes(path);
+    if (!passes) return plugin::write_program(held, path);
+    exec::Compiler compiler("reference", {{"passes", passes}});
+    plugin::write_program(*compiler.optimize(held.clone()), path);
+  });
 }
 
 Program Program::up_to(size_t index) const {

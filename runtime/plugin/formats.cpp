@@ -9,7 +9,9 @@
 #include "ir/parser.hpp"
 #include "ir/printer.hpp"
 #include "ir/verifier.hpp"
+#include "oarlock/export.h"
 #include "plugin/files.hpp"
+#include "plugin/host.hpp"
 #include "plugin/parameters.hpp"
 #include "plugin/registry.hpp"
 
@@ -234,6 +236,13 @@ std::unique_ptr<Program> read_program_bytes(std::string_view graph, std::string_
                         return read(choose_reader(graph.substr(0, kHeadBytes), {}),
                                     std::string(graph), source);
                       });
+}
+
+const char* export_passes(const fs::path& path) {
+  const FormatRecord* format =
+      with_context([&] { return path.string(); }, [&] { return &choose_writer(path); });
+  const void* table = find_interface(format->name, OAR_EXPORT_INTERFACE, OAR_EXPORT_MAJOR);
+  return table ? at_host_size(static_cast<const oar_export*>(table)).passes : nullptr;
 }
 
 void write_program(const Program& program, const fs::path& path) {
