@@ -26,8 +26,11 @@ void combine(const Frame& f) {
 
 template <class Function>
 Loops on_numbers(Function /*stateless*/) {
-  return {combine<float, Function>, combine<double, Function>, combine<int32_t, Function>,
-          combine<int64_t, Function>};
+  return {.f32 = combine<float, Function>,
+          .f64 = combine<double, Function>,
+          .i32 = combine<int32_t, Function>,
+          .i64 = combine<int64_t, Function>,
+          .u64 = combine<uint64_t, Function>};
 }
 
 template <class Function>
@@ -37,14 +40,17 @@ Loops on_floats(Function /*stateless*/) {
 
 template <class Function>
 Loops on_integers(Function /*stateless*/) {
-  return {.i32 = combine<int32_t, Function>, .i64 = combine<int64_t, Function>};
+  return {.i32 = combine<int32_t, Function>,
+          .i64 = combine<int64_t, Function>,
+          .u64 = combine<uint64_t, Function>};
 }
 
 template <class T>
 T divide(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
     require(b != 0, "an integer is divided by zero");
-    if (b == -1) return kNeg(a);  // The processor traps on the lowest integer over -1.
+    // The processor traps on the lowest integer over -1.
+    if (std::is_signed_v<T> && b == T(-1)) return kNeg(a);
   }
   return a / b;
 }

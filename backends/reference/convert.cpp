@@ -39,6 +39,9 @@ template <class Visitor>
 void visit(DType dtype, Visitor visitor) {
   if (dtype == DType::kBool) visitor(kTag<Bool>);
   if (dtype == DType::kU8) visitor(kTag<uint8_t>);
+  if (dtype == DType::kU16) visitor(kTag<uint16_t>);
+  if (dtype == DType::kU32) visitor(kTag<uint32_t>);
+  if (dtype == DType::kU64) visitor(kTag<uint64_t>);
   if (dtype == DType::kI8) visitor(kTag<int8_t>);
   if (dtype == DType::kI16) visitor(kTag<int16_t>);
   if (dtype == DType::kI32) visitor(kTag<int32_t>);
@@ -60,7 +63,7 @@ T narrow(Wide value) {
   return static_cast<T>(value);
 }
 
-// `Wide` holds every value of the source exactly. Going through it takes 40 loops and not 100.
+// `Wide` holds every value of the source exactly. Going through it takes far fewer loops.
 template <class Wide>
 void convert_through(DType from, const void* source, DType to, void* target, int64_t count) {
   constexpr int64_t kChunk = 256;
@@ -89,6 +92,8 @@ bool is_convertible(DType dtype) {
 void convert(DType from, const void* source, DType to, void* target, int64_t count) {
   if (is_float(from)) {
     convert_through<double>(from, source, to, target, count);
+  } else if (from == DType::kU64) {
+    convert_through<uint64_t>(from, source, to, target, count);
   } else {
     convert_through<int64_t>(from, source, to, target, count);
   }

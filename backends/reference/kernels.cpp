@@ -23,6 +23,7 @@ class PlainKernel final : public Kernel {
 };
 
 DType widened(DType dtype) {
+  if (dtype == DType::kU32) return DType::kI64;
   if (size_of(dtype) >= 4) return dtype;
   return is_float(dtype) ? DType::kF32 : DType::kI32;
 }
@@ -36,7 +37,8 @@ size_t scratch_for(Tensor tensor, size_t element_size) {
 }
 
 size_t widened_copy_bytes(Tensor tensor) {
-  return tensor && widened(tensor.dtype()) != tensor.dtype() ? scratch_for(tensor, 4) : 0;
+  if (!tensor || widened(tensor.dtype()) == tensor.dtype()) return 0;
+  return scratch_for(tensor, size_of(widened(tensor.dtype())));
 }
 
 class WideningKernel final : public Kernel {
@@ -114,6 +116,7 @@ void Kernels::add_arithmetic(const char* name, const Loops& loops) {
     const Loop loop = dtype == DType::kF32   ? loops.f32
                       : dtype == DType::kF64 ? loops.f64
                       : dtype == DType::kI32 ? loops.i32
+                      : dtype == DType::kU64 ? loops.u64
                                              : loops.i64;
     return loop && has_convertible_dtypes(op)
                ? std::make_unique<WideningKernel>(op, loop, loops.scratch_per_result_element)

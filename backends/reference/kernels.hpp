@@ -53,14 +53,15 @@ class Frame {
 
 using Loop = void (*)(const Frame&);
 
-// Arithmetic happens in four dtypes. Around the loop, 16-bit floats are widened to f32, and bool
-// and narrow integers to i32. The first operand picks the loop.
+// Arithmetic happens in few dtypes. Around the loop, 16-bit floats are widened to f32, bool and
+// narrow integers to i32, and u32 to i64. The first operand picks the loop.
 struct Loops {
   Loop f32 = nullptr;
   Loop f64 = nullptr;
   Loop i32 = nullptr;
   Loop i64 = nullptr;
   size_t scratch_per_result_element = 0;
+  Loop u64 = nullptr;
 };
 
 // Whether every operand and result has a dtype that `convert` knows.

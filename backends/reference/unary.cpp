@@ -85,7 +85,7 @@ void add_unary(Kernels& kernels) {
     kernels.add_arithmetic(name, loops);
   };
   kernels.add("cast", cast, has_convertible_dtypes);
-  add("not", {.i32 = invert<int32_t>, .i64 = invert<int64_t>});
+  add("not", {.i32 = invert<int32_t>, .i64 = invert<int64_t>, .u64 = invert<uint64_t>});
   add("abs", on_numbers([](auto x) { return magnitude(x); }));
   add("neg", on_numbers(kNeg));
   add("sign", on_numbers([]<class T>(T x) { return x > 0 ? T{1} : x < 0 ? T{-1} : x; }));

@@ -35,7 +35,7 @@ def run(name, line):
         ("reduce", 'i64[0] {kind = "mean", axes = [0]}', "no mean of no integers"),
         ("rnn", RNN + ', i64[1] = [3] {cell = "tanh"}', "length 3, but there are 2 time steps"),
         ("rnn", RNN + ', i64[1] = [-1] {cell = "tanh"}', "length -1"),
-        ("add", "u16[1], u16[1]", "on u16"),
+        ("neg", "u64[1]", "on u64"),
     ],
 )
 def test_a_bad_value_is_an_error_that_names_the_operator(name, line, message):
