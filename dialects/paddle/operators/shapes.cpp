@@ -121,10 +121,10 @@ Value shape_broadcast(Op op) {
 }  // namespace
 
 void add_shapes(Operators& ops) {
-  ops.add("shape", "#input", "The dimensions, as int32.",
-          [](Op op) { return cast(apply("shape", op.operand(0)), DType::kI32); });
-  ops.add("shape64", "#input", "The dimensions, as int64.",
-          [](Op op) { return apply("shape", op.operand(0)); });
+  ops.add_sequence("shape", "#input", "The dimensions, as int32.",
+                   [](Op op) { return cast(apply("shape", op.operand(0)), DType::kI32); });
+  ops.add_sequence("shape64", "#input", "The dimensions, as int64.",
+                   [](Op op) { return apply("shape", op.operand(0)); });
   ops.add("shape_broadcast", "x, y", "The shape that two shapes broadcast to.", shape_broadcast);
   ops.add("numel", "#x", "The number of elements.",
           [](Op op) { return Term(product(dims(op.operand(0)))).as(DType::kI64); });

@@ -1,5 +1,6 @@
 """Has Paddle export the differential cases. The build folder keeps them for later runs."""
 
+import fcntl
 import functools
 import hashlib
 import os
@@ -7,8 +8,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-
 from paddle_cases import CASES
+
 from project import BUILD, paddle_python
 
 HERE = Path(__file__).parent
@@ -29,16 +30,17 @@ def is_quick(case):
 @functools.cache
 def export_all(version, full):
     folder = folder_of(version)
-    keys = [
-        key
-        for key, case in CASES.items()
-        if version in case.versions and (full or is_quick(case)) and not (folder / key).exists()
-    ]
-    if keys:
-        command = [paddle_python(version), ORACLE, folder, *keys]
-        environment = os.environ | {"OMP_NUM_THREADS": "1"}
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-300:] + done.stderr[-2000:]
+    folder.mkdir(parents=True, exist_ok=True)
+    # Two test runs may share the build folder.
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        wanted = (c for c in CASES.values() if version in c.versions and (full or is_quick(c)))
+        keys = [case.key for case in wanted if not (folder / case.key).exists()]
+        if keys:
+            command = [paddle_python(version), ORACLE, folder, *keys]
+            environment = os.environ | {"OMP_NUM_THREADS": "1"}
+            done = subprocess.run(command, env=environment, capture_output=True, text=True)
+            assert done.returncode == 0, done.stdout[-300:] + done.stderr[-2000:]
     return folder
 
 

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import paddle
-
 from paddle_cases import CASES
 from paddle_cases.vocabulary import NAMES
 

@@ -6,10 +6,10 @@ import re
 
 import numpy as np
 import pytest
-
-import oarlock
 from paddle_cases import CASES
 from paddle_exports import exported, feeds_of, is_quick
+
+import oarlock
 
 INTEGERS = [-(2**63), -(2**31), -9, -2, -1, 0, 1, 2, 3, 7, 2**31, 2**63 - 1]
 # A huge count of iterations is a valid request.
@@ -42,7 +42,8 @@ def corrupted(lines, rng):
 
 def resized(array, rng):
     shape = [rng.choice([size, size, size, 0, 1, size + 1]) for size in array.shape]
-    return np.resize(array * rng.choice([1, 1, -1, 1000]), shape).astype(array.dtype)
+    with np.errstate(all="ignore"):
+        return np.resize(array * np.int64(rng.choice([1, 1, -1, 1000])), shape).astype(array.dtype)
 
 
 def try_corruptions(folder, case, scratch, rounds):

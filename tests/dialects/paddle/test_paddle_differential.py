@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-import oarlock
 from paddle_cases import CASES
 from paddle_exports import exported, feeds_of, is_quick
+
+import oarlock
 
 # Paddle's float64 kernels use float32 constants and attributes in places.
 TOLERANCES = {"float16": 1e-3, "float32": 1e-5, "float64": 1e-6}

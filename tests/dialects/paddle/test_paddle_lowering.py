@@ -1,4 +1,4 @@
-"""What the differential cases cannot show: refusals, LoD's ports, and operators without an oracle."""
+"""Refusals, LoD's inputs and outputs, and the operators for which Paddle is no oracle."""
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ def test_rms_norm():
 def test_sync_batch_norm_uses_the_stored_statistics():
     y = result_of("""
         %m = builtin.constant [1.0, 2, 3] : f32[3]
-        %y, %a, %b, %c, %d, %e = paddle.sync_batch_norm(%x, %m, %m) {is_test = true, epsilon = 1}""")
+        %y, %a, %b, %c, %d, %e = paddle.sync_batch_norm(%x, %m, %m) {is_test=true, epsilon=1}""")
     stored = np.array([[1], [2], [3]])
     np.testing.assert_allclose(y, (X - stored) / np.sqrt(stored + 1), atol=1e-6)
 

@@ -1,6 +1,6 @@
 """Convolution, pooling, resizing, sampling and normalisation."""
 
-from .case import NEW, OLD, case, f32, f64, given, stored, positive, weight
+from .case import NEW, OLD, case, f32, f64, given, positive, stored, weight
 
 X = f32(2, 4, 7, 8)
 LAST = f32(2, 7, 8, 4)
@@ -33,6 +33,13 @@ DEFORM = {"x": f32(2, 4, 5, 6), "o": f32(2, 24, 5, 4), "w": weight(6, 2, 3, 2)}
 WINDOW = "stride=[1, 2], padding=1, deformable_groups=2, groups=2"
 case(f"V.deform_conv2d(x, o, w, {WINDOW})", **DEFORM)
 case(f"V.deform_conv2d(x, o, w, {WINDOW}, mask=m)", **DEFORM, m=positive(2, 12, 5, 4))
+case(
+    "V.deform_conv2d(x, o, w, padding=2, dilation=2, mask=m)",
+    x=f32(2, 4, 5, 6),
+    o=f32(2, 18, 5, 6),
+    w=weight(6, 4, 3, 3),
+    m=positive(2, 9, 5, 6),
+)
 
 for options in (
     "2",

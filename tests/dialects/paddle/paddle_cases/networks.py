@@ -118,7 +118,8 @@ for rounding in (0, 1):
             only=OLD,
         )
     case(
-        f"C.quantize_linear(x, s, s * 0, s + 1, s + 2, -1, 8, -128, 127, {rounding}, True, False)[0]",
+        f"C.quantize_linear(x, s, s * 0, s + 1, s + 2, -1, 8, -128, 127, {rounding},"
+        " True, False)[0]",
         x=TIES,
         s=RANGE,
         only=NEW,
