@@ -1,5 +1,5 @@
-// Convolution by Fourier transforms, for 7x7 and 9x9 filters. A large tile takes under three
-// multiplications for each output instead of 49 or 81. micro/fourier.hpp has the mathematics.
+// Convolution by Fourier transforms, for large filters. A 9x9 one takes under three multiplications
+// for each output instead of 81. micro/fourier.hpp has the mathematics.
 #include <utility>
 
 #include "conv/layer.hpp"
@@ -14,7 +14,12 @@ constexpr int64_t kDepthBlock = 64;
 // A block of tiles shares the work of making the filter's spectrum.
 constexpr int64_t kFewestTiles = 8, kMostTiles = 28;
 // The outputs along a tile's side. Small tiles serve images with too few large ones to share it.
-constexpr int64_t kLargeSide = 24, kSmallSide = 8;
+constexpr int64_t kLargestSide = 24;
+int64_t small_side(int64_t kernel) { return std::min<int64_t>(8, 17 - kernel); }
+int64_t large_side(int64_t kernel) {
+  return (33 - kernel) / small_side(kernel) * small_side(kernel);
+}
+
 constexpr int64_t kMostSmallTiles = 64;
 
 struct Tiling {
@@ -47,13 +52,13 @@ class FourierLayer : public Layer {
   explicit FourierLayer(const LayerSpec& spec)
       : Layer(spec),
         kernel_(spec.rows.kernel),
-        filter_(kernel_ == 7 ? fourier_.filter7 : fourier_.filter9),
+        filter_(fourier_.filters[(kernel_ - kMinFourierKernel) / 2]),
         lanes_(gemm_.lanes),
         output_vectors_(divide_up(spec.output_channels, lanes_)),
         depth_block_(round_up(
             divide_up(spec.input_channels, divide_up(spec.input_channels, kDepthBlock)), lanes_)),
-        large_(fourier_.tile32, kLargeSide, lanes_),
-        small_(fourier_.tile16, kSmallSide, lanes_) {
+        large_(fourier_.tile32, large_side(kernel_), lanes_),
+        small_(fourier_.tile16, small_side(kernel_), lanes_) {
     while (gemm_.panel_count((panel_vectors_ + 1) * lanes_) == 1) ++panel_vectors_;
   }
 
@@ -99,7 +104,7 @@ class FourierLayer : public Layer {
   int64_t part_start(int64_t part) const override {
     return std::min(spec_.output_channels, 2 * part * lanes_);
   }
-  int64_t granule() const override { return kLargeSide; }
+  int64_t granule() const override { return large_.side; }
   bool runs_alone() const override { return true; }
 
   Size chunk(Size tile) const override {
@@ -257,8 +262,8 @@ class FourierLayer : public Layer {
       }
       spectra += output_vectors_ * tiling.spectrum_stride;
       for (int64_t y = rows.begin; y < rows.end && !work.epilogue.is_empty(); ++y) {
-        float* outputs[kLargeSide];
-        const float* residuals[kLargeSide];
+        float* outputs[kLargestSide];
+        const float* residuals[kLargestSide];
         work.list_outputs({y, y + 1}, columns, outputs, residuals);
         epilogue_.finish(work.epilogue, outputs, residuals, columns.size(), work.channels.begin,
                          work.channels.end);
@@ -287,8 +292,9 @@ std::unique_ptr<Layer> make_fourier_layer(const LayerSpec& spec) {
     return window.kernel == kernel && window.stride == 1 && window.dilation == 1 &&
            (window.same || window.pad_start > 0);
   };
-  const bool fits = (kernel == 7 || kernel == 9) && is_plain(spec.rows) && is_plain(spec.columns) &&
-                    spec.groups == 1 && !spec.planar_input;
+  const bool fits = kernel % 2 == 1 && kernel >= kMinFourierKernel && kernel <= kMaxFourierKernel &&
+                    is_plain(spec.rows) && is_plain(spec.columns) && spec.groups == 1 &&
+                    !spec.planar_input;
   const bool pays = spec.input_channels >= 16 && spec.output_channels >= 16;
   return spec.allow_winograd && fits && pays ? std::make_unique<FourierLayer>(spec) : nullptr;
 }

@@ -301,9 +301,12 @@ struct Filter {
 
 template <>
 const FourierKernels& kernels_for<FourierKernels, kIsa>() {
-  static constexpr FourierKernels kTable{Tile<16>::kTransforms, Tile<32>::kTransforms,
-                                         Filter<7>::kKernels,   Filter<9>::kKernels,
-                                         to_matrices,           from_matrices};
+  static constexpr FourierKernels kTable{
+      Tile<16>::kTransforms,
+      Tile<32>::kTransforms,
+      {Filter<7>::kKernels, Filter<9>::kKernels, Filter<11>::kKernels, Filter<13>::kKernels},
+      to_matrices,
+      from_matrices};
   return kTable;
 }
 

@@ -16,6 +16,7 @@
 namespace oarlock::cpu {
 
 inline constexpr int64_t kFourierProducts = 6;
+inline constexpr int64_t kMinFourierKernel = 7, kMaxFourierKernel = 13;
 
 // One vector of channels of a tile of an image. Rows and columns outside the bounds are zero.
 struct FourierInput {
@@ -67,7 +68,7 @@ struct FourierTransforms {
 
 struct FourierKernels {
   FourierTransforms tile16, tile32;
-  FourierFilterKernels filter7, filter9;
+  FourierFilterKernels filters[(kMaxFourierKernel - kMinFourierKernel) / 2 + 1];
   void (*to_matrices)(const FourierPosition& position);
   void (*from_matrices)(const FourierPosition& position, bool accumulate);
 };
