@@ -1,5 +1,7 @@
 #include "micro/elementwise.hpp"
 
+#include <cmath>
+
 #include "micro/vector_loop.hpp"
 #include "micro/vector_math.hpp"
 
@@ -19,6 +21,26 @@ HWY_INLINE Vec truth(hn::Mask<FloatTag> mask) { return hn::IfThenElseZero(mask, 
 
 HWY_INLINE Vec sign_of(Vec x) {
   return hn::IfThenElse(x > zero(), splat(1.0f), hn::IfThenElse(x < zero(), splat(-1.0f), x));
+}
+
+// x is 2^e * m with m near 1, and log m is twice the artanh of (m - 1) / (m + 1).
+HWY_INLINE Vec log_of(Vec x) {
+  const hn::RebindToSigned<FloatTag> ints;
+  const auto bits = hn::BitCast(ints, x);
+  const auto exponent = hn::ShiftRight<23>(bits - hn::BitCast(ints, splat(0.707106781f)));
+  const Vec m = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(exponent));
+  const Vec s = (m - splat(1.0f)) / (m + splat(1.0f));
+  const Vec log_m = s * polynomial(s * s, 2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9);
+  const Vec y = hn::MulAdd(hn::ConvertTo(kFloats, exponent), splat(0.693147181f), log_m);
+  const Vec outside = hn::IfThenElse(x == zero(), splat(-INFINITY), splat(NAN));
+  return hn::IfThenElse(x > zero(), hn::IfThenElse(x == splat(INFINITY), x, y), outside);
+}
+
+// The second term gives back what rounding 1 + x lost.
+HWY_INLINE Vec log1p_of(Vec x) {
+  const Vec sum = x + splat(1.0f);
+  const Vec lost = (x - (sum - splat(1.0f))) / sum;
+  return log_of(sum) + hn::IfThenZeroElse(hn::IsNaN(lost), lost);
 }
 
 void apply(const Step& step, const float* const* values, float* out, int64_t count) {
@@ -79,6 +101,10 @@ void apply(const Step& step, const float* const* values, float* out, int64_t cou
       return unary([](Vec x) { return hn::Sqrt(x); });
     case Opcode::kExp:
       return unary([](Vec x) { return exp_of(x); });
+    case Opcode::kLog:
+      return unary([](Vec x) { return log_of(x); });
+    case Opcode::kLog1p:
+      return unary([](Vec x) { return log1p_of(x); });
     case Opcode::kTanh:
       return unary([](Vec x) { return tanh_of(x); });
     case Opcode::kErf:

@@ -32,6 +32,8 @@ enum class Opcode : uint8_t {
   kTrunc,
   kSqrt,
   kExp,
+  kLog,
+  kLog1p,
   kTanh,
   kErf,
   kRelu,

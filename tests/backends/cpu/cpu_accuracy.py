@@ -22,6 +22,8 @@ def gelu_tanh(x):
 # value, which for GELU vanishes far faster than its polynomials can follow.
 FUNCTIONS = {
     "exp": ("exp(%x)", np.exp, False),
+    "log": ("log(%x)", np.log, False),
+    "log1p": ("log1p(%x)", np.log1p, False),
     "tanh": ("tanh(%x)", np.tanh, False),
     "erf": ("erf(%x)", erf, False),
     "sigmoid": ("sigmoid(%x)", sigmoid, False),
@@ -44,10 +46,11 @@ def accuracy_failure(name):
     )
     x = np.concatenate([sizes, -sizes]).astype(np.float32)
     got = oarlock.Session(text.encode(), strict=True).run([x])["y"]
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         want = exact(x.astype(float))
         allowed = RELATIVE_ERROR * np.abs(x if against_x else want) + ABSOLUTE_ERROR
-        wrong = ~((np.abs(got - want) <= allowed) | (got == want.astype(np.float32)))
+        same = (got == want.astype(np.float32)) | (np.isnan(got) & np.isnan(want))
+        wrong = ~(same | ((np.abs(got - want) <= allowed) & np.isfinite(want)))
     if wrong.any():
         return f"{wrong.sum()} wrong, first {got[wrong][0]} for {want[wrong][0]} at {x[wrong][0]}"
     return None
