@@ -96,10 +96,11 @@ sdk::Values lower(sdk::Builder& b, sdk::Op op) {
                  {{"kind", "nearest"}, {"coordinates", "asymmetric"}, {"scales", scales}});
     sum = sum ? b("tensor.add", {sum, products}) : products;
   }
-  return {b("tensor.conv", {sum, b.constant(tap_selector(kernel, op.int_attr("channels")))},
-            {{"strides", {1, 1}},
-             {"dilations", {1, 1}},
-             {"pads", {kernel[0] / 2, kernel[1] / 2, kernel[0] / 2, kernel[1] / 2}}})};
+  sum = b("tensor.conv", {sum, b.constant(tap_selector(kernel, op.int_attr("channels")))},
+          {{"strides", {1, 1}},
+           {"dilations", {1, 1}},
+           {"pads", {kernel[0] / 2, kernel[1] / 2, kernel[0] / 2, kernel[1] / 2}}});
+  return {b("tensor.clamp", {sum}, {{"min", op.attr("min")}, {"max", op.attr("max")}})};
 }
 
 }  // namespace
@@ -107,8 +108,10 @@ sdk::Values lower(sdk::Builder& b, sdk::Op op) {
 void add_factored_conv_op(sdk::Registrar& registrar) {
   registrar.add_op({
       .name = kFactoredConv,
-      .signature = "terms*; kernel: ints, channels: int, repeats: ints",
-      .doc = "A centred convolution of a sum of enlarged images. Each term is an image, weights of "
+      .signature =
+          "terms*; kernel: ints, channels: int, repeats: ints, min: float = -inf, max: float = inf",
+      .doc = "A clamped, centred convolution of a sum of enlarged images. Each term is an image, "
+             "weights of "
              "[N or 1, 1, C_in, taps * channels] and a bias of [N or 1, 1, 1, taps * channels], "
              "and has a repeat for rows and one for columns. An axis of size 1 broadcasts.",
       .shape_rule = infer,
@@ -117,7 +120,7 @@ void add_factored_conv_op(sdk::Registrar& registrar) {
           "f32[2,4,6,3], f32[2,1,3,45], f32[1,1,1,45], f32[2,2,3,7], f32[1,1,7,45], f32[2,1,1,45] "
           "{kernel = [3, 3], channels = 5, repeats = [1, 1, 2, 2]}\n"
           "f32[1,3,2,4], f32[1,1,4,95], f32[1,1,1,95], f32[1,1,1,2], f32[1,1,2,95], f32[1,1,1,95] "
-          "{kernel = [5, 1], channels = 19, repeats = [2, 4, 1, 1]}",
+          "{kernel = [5, 1], channels = 19, repeats = [2, 4, 1, 1], min = -3.0}",
   });
 }
 

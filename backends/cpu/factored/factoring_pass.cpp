@@ -17,11 +17,11 @@ constexpr int kSearchBudget = 16;
 
 // Costs are for one output pixel, in input channels of a direct convolution.
 constexpr double kTermOverhead = 6;
+constexpr double kWinogradGain = 2;
 constexpr double kResidualCost = 6;
+// A part this narrow is not worth a convolution of its own.
+constexpr int64_t kNarrowPart = 4;
 constexpr double kWorthwhileShare = 0.8;
-
-// Winograd's transforms of the input are shared by all output channels.
-double winograd_gain(int64_t output_channels) { return output_channels < 48 ? 2 : 3; }
 
 // repeat(gate * lateral(image)), where the gate and the 1x1 convolution may be absent.
 struct Term {
@@ -134,17 +134,31 @@ class Factoring {
     const Value factored =
         tap_count(conv_) == 1 ? convolve_before_resizing() : convolve_terms(!rest);
     b_.replace(conv_, rest ? b_("tensor.add", {rest, factored}) : factored);
+    if (!rest) take_clamp(factored);
     return true;
   }
 
  private:
+  void take_clamp(Value factored) {
+    const Op user = factored.only_user();
+    if (user.is("tensor.relu")) {
+      b_.set_attr(factored.producer(), "min", 0.0);
+    } else if (user.is("tensor.clamp")) {
+      for (const char* bound : {"min", "max"})
+        b_.set_attr(factored.producer(), bound, user.attr(bound));
+    } else {
+      return;
+    }
+    b_.replace(user, factored);
+  }
+
   bool choose_terms() {
     double before = 0, after = 0;
     size_t count = 0;
     for (Part& part : parts_) {
       int budget = kSearchBudget;
       const Terms terms = expand({part.value}, budget);
-      double whole = static_cast<double>(part.channels()) / winograd_gain(filter_.dim(0));
+      double whole = static_cast<double>(part.channels()) / kWinogradGain;
       // Making the part's own lateral convolution is saved too, unless something else needs it.
       for (const Term& term : terms) {
         if (!term.lateral || term.repeats[0] * term.repeats[1] > 1 || part.value.use_count() > 1)
@@ -153,7 +167,8 @@ class Factoring {
                  static_cast<double>(tap_count(conv_) * filter_.dim(0));
       }
       before += whole;
-      if (cost_of(terms) < whole && count + terms.size() <= kMaxTerms) part.terms = terms;
+      const bool gains = cost_of(terms) < whole || part.channels() <= kNarrowPart;
+      if (gains && count + terms.size() <= kMaxTerms) part.terms = terms;
       after += part.stays() ? whole : cost_of(terms);
       count += part.terms.size();
     }

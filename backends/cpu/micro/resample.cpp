@@ -1,6 +1,7 @@
 #include "micro/resample.hpp"
 
 #include "micro/vector_loop.hpp"
+#include "micro/vector_math.hpp"
 
 namespace oarlock::cpu {
 namespace {
@@ -46,39 +47,33 @@ void blend(const BlendJob& job) {
   blend_with<0>(job);
 }
 
-// Two vectors share each tap's offset, and their additions overlap.
-template <class Part>
-HWY_INLINE void add_two_vectors(const float* x, const Tap* taps, int64_t count, float* y,
-                                Part last) {
-  Vec low = zero(), high = zero();
-#pragma GCC unroll 3
-  for (int64_t i = 0; i < count; ++i) {
-    const float* from = x + taps[i].offset;
-    low += load(from);
-    high += last.load(from + kLanes);
-  }
-  store(low, y);
-  last.store(high, y + kLanes);
-}
-
 // kTaps is 0 for any count.
 template <int kTaps>
 void add_with(BlendJob job) {
   const int64_t count = kTaps ? kTaps : job.taps_per_pixel;
+  const Vec low = splat(job.low), high = splat(job.high);
   for (int64_t pixel = 0; pixel < job.pixels; ++pixel, job.taps += count, job.y += job.y_stride) {
+    // Neighbouring vectors share each tap's offset, and their additions overlap.
+    const auto add_vectors = [&](int64_t channel, auto... parts) OARLOCK_INLINE {
+      Vec sums[] = {(static_cast<void>(parts), zero())...};
+#pragma GCC unroll 3
+      for (int64_t i = 0; i < count; ++i) {
+        const float* from = job.x + job.taps[i].offset + channel;
+        int v = 0;
+        ((sums[v] += parts.load(from + v * kLanes), ++v), ...);
+      }
+      int v = 0;
+      ((parts.store(clamp_of(sums[v], low, high), job.y + channel + v * kLanes), ++v), ...);
+    };
     int64_t channel = 0;
     for (; channel + 2 * kLanes <= job.channels; channel += 2 * kLanes) {
-      add_two_vectors(job.x + channel, job.taps, count, job.y + channel, WholeVector{});
+      add_vectors(channel, WholeVector{}, WholeVector{});
     }
     const int64_t rest = job.channels - channel;
     if (rest > kLanes) {
-      add_two_vectors(job.x + channel, job.taps, count, job.y + channel,
-                      PartialVector{rest - kLanes});
+      add_vectors(channel, WholeVector{}, PartialVector{rest - kLanes});
     } else if (rest > 0) {
-      Vec sum = zero();
-      for (int64_t i = 0; i < count; ++i)
-        sum += load_first(job.x + job.taps[i].offset + channel, rest);
-      store_first(sum, job.y + channel, rest);
+      add_vectors(channel, PartialVector{rest});
     }
   }
 }

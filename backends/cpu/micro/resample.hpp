@@ -1,6 +1,7 @@
 // Weighted sums of pixels, for resizing and sampling channels-last images.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 namespace oarlock::cpu {
@@ -19,6 +20,7 @@ struct BlendJob {
   int64_t channels;
   float* y;
   int64_t y_stride;
+  float low = -INFINITY, high = INFINITY;  // Only `add` clamps.
 };
 
 struct ResampleKernels {

@@ -46,6 +46,16 @@ def test_a_pyramid_level_is_never_made():
     assert factored_operators(pyramid((4, 4), (2, 2))) == ["cpu.factored_conv"]
 
 
+def test_a_narrow_part_and_the_activation_join_the_terms():
+    program = ProgramText()
+    parts = [image(program, 4, 4, 1), enlarge(program, image(program, 2, 2, 64))]
+    x = conv(program, program.op("tensor.concat", parts, {"axis": 3})[0], 65, 64)
+    program.output(*program.op("tensor.relu", [x]))
+    assert factored_operators(program) == ["cpu.factored_conv"]
+    (got,) = oarlock.Session(str(program).encode()).run(program.inputs).values()
+    assert_close(got, run_on_reference(program, program.inputs)[0], tolerance=1e-5)
+
+
 def test_a_term_of_one_row_still_broadcasts():
     program = pyramid((1, 6), (2, 3))
     (got,) = oarlock.Session(str(program).encode()).run(program.inputs).values()

@@ -185,12 +185,12 @@ def pyramid(case, dims, levels):
 @family(40, tolerance=WINOGRAD_TOLERANCE)
 def pyramids(case):
     """What cpu-factor-convolutions takes apart."""
-    batch, sizes = case.randint(1, 2), [4 * n for n in case.sizes(2, 1, 3 if case.large else 2)]
+    batch, sizes = case.randint(1, 2), [4 * n for n in case.sizes(2, 1, 1 if case.large else 2)]
     if case.large:
-        sizes[case.index // 5 % 2] = 180
+        sizes[case.index // 5 % 2] = case.choice([180, 900])
     parts, channels = [], 0
     for _ in range(case.choice([1, 1, 2, 3])):
-        width = case.choice([24, 40, 64])
+        width = case.choice([1, 24, 40, 64])
         if case.chance():
             parts.append(pyramid(case, [batch, *sizes, width], case.randint(1, 3)))
         else:
@@ -257,7 +257,7 @@ def resized_parts(case):
 
 @family(10, tolerance=1e-5)
 def large_kernels(case):
-    size = (9, 7)[case.index % 2]
+    size = (9, 7, 11, 13)[case.index % 4]
     sizes = case.sample([case.randint(1, 10), case.randint(10, 55)], 2)
     inputs, outputs = case.sample([19, case.choice([32, 70])], 2)
     if case.large:
@@ -265,3 +265,20 @@ def large_kernels(case):
     dims = [1 if case.large else case.randint(1, 2), *sizes]
     x = centred_conv(case, case.input(case.array([*dims, inputs])), inputs, outputs, [size, size])
     case.output(epilogue(case, x, [*dims, outputs]), 4)
+
+
+@family(30, tolerance=WINOGRAD_TOLERANCE)
+def narrow_windows(case):
+    """Dense windows over many channels into a few."""
+    sizes = [case.randint(3, 9), case.randint(70, 150) if case.large else case.randint(1, 24)]
+    kernel = case.choice([[3, 3], [5, 5], [1, 3], [2, 4]])
+    dims = [case.randint(1, 2), *sizes, case.choice([16, 19, 40, 96])]
+    x = case.input(case.array(dims))
+    if case.chance():
+        x = case.op("relu", centred_conv(case, x, dims[3], dims[3], [1, 1]))
+    outputs = case.randint(1, 4)
+    filter = case.constant(weights(case, [outputs, *kernel, dims[3]], dims[3] * math.prod(kernel)))
+    x = case.op(
+        "conv", x, filter, case.constant(case.array([outputs])), **window(case, sizes, kernel)
+    )
+    case.output(case.op("relu", x) if case.chance() else x, 4)
