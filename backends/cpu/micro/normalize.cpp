@@ -58,11 +58,16 @@ void softmax_each_column(const SoftmaxJob& job) {
     float* y = job.y + column;
     Vec peak = splat(-INFINITY), sum = zero();
     for (int64_t i = 0; i < end; i += stride) peak = hn::Max(peak, part.load(x + i));
-    for (int64_t i = 0; i < end; i += stride) {
-      const Vec shifted = part.load(x + i) - peak;
-      const Vec power = exp_of_nonpositive(shifted);
-      part.store(job.log ? shifted : power, y + i);
-      sum += power;
+    // Short sums keep the rounding error of a long column small.
+    for (int64_t i = 0; i < end;) {
+      Vec some = zero();
+      for (const int64_t stop = std::min(end, i + 128 * stride); i < stop; i += stride) {
+        const Vec shifted = part.load(x + i) - peak;
+        const Vec power = exp_of_nonpositive(shifted);
+        part.store(job.log ? shifted : power, y + i);
+        some += power;
+      }
+      sum += some;
     }
     if (job.log) {
       float logs[kLanes];

@@ -37,6 +37,12 @@ def softmaxes(case):
     case.output(case.op("softmax", x, axis=axis, log=case.chance(0.3)), len(dims))
 
 
+@family(2)
+def long_softmax_columns(case):
+    x = case.input(case.array([8000, case.choice([3, 17])], -8, 8))
+    case.output(case.op("softmax", x, axis=0))
+
+
 def affine(case, dims):
     return [case.operand(case.array(dims)) if case.chance(0.7) else None for _ in range(2)]
 
