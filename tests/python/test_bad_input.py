@@ -54,6 +54,8 @@ def test_a_file_of_noise_is_named(files, part):
 
 
 def test_changed_bytes_give_a_result_or_an_error(files):
+    # Saving drops the Python call stacks that fill most of a legacy graph and that nothing reads.
+    oarlock.load_program(files["graph"]).save(files["graph"])
     graph, weights = files["graph"].read_bytes(), files["weights"].read_bytes()
     (declared,) = oarlock.load_program(graph, weights).inputs
     x = np.ones((1, declared.shape[1], 32, 32), np.float32)
