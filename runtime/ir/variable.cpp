@@ -16,13 +16,14 @@ namespace {
 constexpr int64_t kMaxTensorBytes = int64_t{1} << 48;
 
 constexpr size_t kPrefaultBytes = 64 << 10;
+constexpr size_t kHugePageBytes = 2 << 20;
 
-// A new tensor is about to be written, and one call for all its pages costs less than a fault for
-// each.
+// A new tensor is about to be written. Huge pages, or else one call for all its pages, cost less
+// than a fault for each.
 void prefault(void* memory, size_t bytes) {
   static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  if (std::align(page, page, memory, bytes))
-    madvise(memory, bytes / page * page, MADV_POPULATE_WRITE);
+  const int advice = bytes >= 2 * kHugePageBytes ? MADV_HUGEPAGE : MADV_POPULATE_WRITE;
+  if (std::align(page, page, memory, bytes)) madvise(memory, bytes / page * page, advice);
 }
 
 void describe_tensor(oar_variable& variable, DType dtype, Ints shape, void* data,
