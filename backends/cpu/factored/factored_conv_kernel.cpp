@@ -7,7 +7,6 @@
 #include <bit>
 #include <vector>
 
-#include "conv/geometry.hpp"
 #include "factored/factored_conv.hpp"
 #include "general/tasks.hpp"
 #include "general/volume.hpp"
@@ -17,14 +16,9 @@
 namespace oarlock::cpu {
 namespace {
 
-using conv::Span;
-
 constexpr int64_t kPadding = -1;  // As a source row or column.
 constexpr int64_t kNoRow = -2;
 constexpr int kBroadcastShift = 62;
-constexpr int64_t kFloatBytes = sizeof(float);
-// Wide images go in strips, of which the lines and products stay in L2.
-constexpr int64_t kStripFloats = 1 << 16;
 
 // The source row under each of the filter's rows.
 using SourceRows = std::array<int64_t, kMaxFactoredTaps>;
@@ -48,9 +42,8 @@ struct Plan {
   std::span<Tap> taps;    // For each output pixel, its runs in a thread's scratch.
   int64_t zeros_floats;   // A thread's scratch starts with these, and then a bias.
   int64_t shared_floats, thread_floats;
-  int64_t strip_width;
   int64_t row_cost;
-  double pixel_cycles;
+  int64_t row_cycles;
 };
 
 int64_t source_index(int64_t position, int64_t output_size, int shift) {
@@ -87,16 +80,13 @@ class FactoredConv : public sdk::Kernel {
     Plan& plan = preparation.plan<Plan>({.terms = list_terms(preparation)});
     place_buffers(plan);
     plan.taps = list_taps(preparation, plan.terms, y.dim(2));
-    plan.strip_width =
-        std::max<int64_t>(32, ceil_div(y.dim(2), ceil_div(plan.thread_floats, kStripFloats)));
     int64_t multiply_adds = 0;
     for (const Term& term : plan.terms) {
       multiply_adds +=
           preparation.operand(term.operand).dim(1) * term.width * term.depth * filter_rows_ * runs_;
     }
     plan.row_cost = y.dim(2) * runs_ + multiply_adds / kMultiplyAddsPerCost / y.dim(1);
-    plan.pixel_cycles = static_cast<double>(multiply_adds) /
-                        static_cast<double>(2 * gemm_.lanes * y.dim(1) * y.dim(2));
+    plan.row_cycles = multiply_adds / (2 * gemm_.lanes * y.dim(1));
     preparation.set_scratch((plan.shared_floats + preparation.thread_count() * plan.thread_floats) *
                             sizeof(float));
     preparation.set_flops(2.0 * static_cast<double>(multiply_adds * y.dim(0)));
@@ -112,13 +102,8 @@ class FactoredConv : public sdk::Kernel {
           pack(term, for_image(weights, image), call.scratch<float>());
       }
       for_ranges(call, y.dim(1), plan.row_cost, [&](int64_t begin, int64_t end, size_t thread) {
-        float* const scratch =
-            call.scratch<float>() + plan.shared_floats + thread * plan.thread_floats;
-        std::fill_n(scratch, plan.zeros_floats, 0.0f);
-        for (int64_t left = 0; left < y.dim(2); left += plan.strip_width) {
-          make_strip(call, plan, image, {begin, end},
-                     {left, std::min(left + plan.strip_width, y.dim(2))}, scratch);
-        }
+        make_rows(call, plan, image, begin, end,
+                  call.scratch<float>() + plan.shared_floats + thread * plan.thread_floats);
       });
     }
   }
@@ -130,7 +115,6 @@ class FactoredConv : public sdk::Kernel {
     const float* image;
     const float* packed;
     const float* bias;
-    Span columns;
     Lookahead* lookahead;
     SourceRows rows;  // Those that its line or products were last made of.
 
@@ -215,37 +199,24 @@ class FactoredConv : public sdk::Kernel {
     gemm_.pack(scratch, runs_, 1, filter_rows_ * term.depth, runs_, packed);
   }
 
-  void make_strip(const sdk::Call& call, const Plan& plan, int64_t image, Span output_rows,
-                  Span columns, float* scratch) const {
+  void make_rows(const sdk::Call& call, const Plan& plan, int64_t image, int64_t begin, int64_t end,
+                 float* scratch) const {
     const Volume y(call.result());
-    const int64_t taps_per_pixel = std::ssize(plan.taps) / y.sizes[2];
-    const Span reach =
-        Span{columns.begin - filter_columns_ / 2, columns.end + filter_columns_ / 2}.within(
-            {0, y.sizes[2]});
+    std::fill_n(scratch, plan.zeros_floats, 0.0f);
     Lookahead lookahead;
     std::vector<Source> sources;
     for (const Term& term : plan.terms) {
-      sources.push_back(
-          {term,
-           for_image(call.operand(term.operand), image),
-           call.scratch<float>() + term.packed,
-           for_image(call.operand(term.operand + kTermBias), image),
-           {reach.begin >> term.column_shift, ((reach.end - 1) >> term.column_shift) + 1},
-           &lookahead});
+      sources.push_back({term, for_image(call.operand(term.operand), image),
+                         call.scratch<float>() + term.packed,
+                         for_image(call.operand(term.operand + kTermBias), image), &lookahead});
       sources.back().rows.fill(kNoRow);
     }
-    for (int64_t row = output_rows.begin; row < output_rows.end; ++row) {
-      float* const out = call.result().data<float>() + image * y.image_stride + row * y.strides[1] +
-                         columns.begin * y.strides[2];
-      // The products hide the wait for this row's memory, and for the next row's input.
-      const Source& finest = sources.back();
-      const int64_t next =
-          std::min(row + 1 + filter_rows_ / 2, y.sizes[1] - 1) >> finest.term.row_shift;
+    for (int64_t row = begin; row < end; ++row) {
+      float* const out = call.result().data<float>() + image * y.image_stride + row * y.strides[1];
+      // The products hide the wait for this row's memory.
       lookahead.clear();
-      lookahead.add({out, columns.size() * y.strides[2] * kFloatBytes});
-      lookahead.add({finest.row(next) + finest.columns.begin * finest.term.pitch,
-                     finest.columns.size() * finest.term.pitch * kFloatBytes});
-      lookahead.start(plan.pixel_cycles * static_cast<double>(columns.size()));
+      lookahead.add({out, y.strides[1] * static_cast<int64_t>(sizeof(float))});
+      lookahead.start(static_cast<double>(plan.row_cycles));
       for (Source& source : sources) {
         SourceRows rows = source.rows;
         for (int64_t tap = 0; tap < filter_rows_; ++tap) {
@@ -260,9 +231,9 @@ class FactoredConv : public sdk::Kernel {
         source.rows = rows;
       }
       resample_.add({.x = scratch,
-                     .taps = plan.taps.data() + columns.begin * taps_per_pixel,
-                     .taps_per_pixel = taps_per_pixel,
-                     .pixels = columns.size(),
+                     .taps = plan.taps.data(),
+                     .taps_per_pixel = std::ssize(plan.taps) / y.sizes[2],
+                     .pixels = y.sizes[2],
                      .channels = channels_,
                      .y = out,
                      .y_stride = y.strides[2],
@@ -290,9 +261,8 @@ class FactoredConv : public sdk::Kernel {
                scratch + products_of(term, tap));
     }
     if (term.needs_line) {
-      float* const first = scratch + source.columns.begin * line_pitch_;
       resample_.add(
-          {first, products, count, 1, source.columns.size() * line_pitch_, first + term.line, 0});
+          {scratch, products, count, 1, term.width * line_pitch_, scratch + term.line, 0});
     }
   }
 
@@ -329,8 +299,8 @@ class FactoredConv : public sdk::Kernel {
     gemm.columns = runs_;
     gemm.lookahead = source.lookahead;
     if (coarse) gemm.epilogue.residual = Residual::kLast;
-    for (int64_t first = source.columns.begin; first < source.columns.end; first += kPixels) {
-      gemm.rows = std::min(kPixels, source.columns.end - first);
+    for (int64_t first = 0; first < term.width; first += kPixels) {
+      gemm.rows = std::min(kPixels, term.width - first);
       for (int64_t i = 0; i < gemm.rows; ++i) {
         from[i] = row + (first + i) * term.pitch;
         to[i] = out + (first + i) * line_pitch_;

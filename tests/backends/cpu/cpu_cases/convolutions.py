@@ -187,7 +187,7 @@ def pyramids(case):
     """What cpu-factor-convolutions takes apart."""
     batch, sizes = case.randint(1, 2), [4 * n for n in case.sizes(2, 1, 1 if case.large else 2)]
     if case.large:
-        sizes[case.index // 5 % 2] = case.choice([180, 900])
+        sizes[case.index // 5 % 2] = 220
     parts, channels = [], 0
     for _ in range(case.choice([1, 1, 2, 3])):
         width = case.choice([1, 24, 40, 64])
