@@ -74,11 +74,28 @@ std::vector<int64_t> box_offsets(Tensor counts, int64_t boxes) {
   return offsets;
 }
 
+std::vector<int64_t> image_offsets(Tensor counts, Tensor images, Tensor boxes) {
+  std::vector<int64_t> offsets = box_offsets(counts, boxes.dim(0));
+  require(std::ssize(offsets) == images.dim(0) + 1, "there are ", images.dim(0),
+          " images, but boxes for ", offsets.size() - 1);
+  require(images.count() > 0, "the image is empty");
+  return offsets;
+}
+
+int64_t image_of(const std::vector<int64_t>& offsets, int64_t box) {
+  return std::upper_bound(offsets.begin(), offsets.end(), box) - offsets.begin() - 1;
+}
+
+Value box_counts(Op op, size_t boxes_operand) {
+  if (op.operand(2)) return op.operand(2);
+  const Value offsets = find_offsets(op.operand(boxes_operand));
+  return offsets ? cast(lengths_from_offsets(offsets), DType::kI32) : Value();
+}
+
 Lower counts_from_lod(size_t boxes_operand) {
   return [boxes_operand](Op op) -> Values {
-    const Value offsets = find_offsets(op.operand(boxes_operand));
-    if (op.operand(2) || !offsets) return {};
-    const Value counts = cast(lengths_from_offsets(offsets), DType::kI32);
+    const Value counts = box_counts(op, boxes_operand);
+    if (op.operand(2) || !counts) return {};
     const Op counted =
         builder().create(op.name(), {op.operand(0), op.operand(1), counts}, attrs_of(op));
     return {counted.results().begin(), counted.results().end()};

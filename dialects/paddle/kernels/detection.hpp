@@ -34,9 +34,17 @@ std::vector<Candidate> suppress(std::span<const Candidate> candidates, const Box
 void require_operand(Tensor x, DType dtype, const Dims& dims, std::string_view what);
 // Where each image's boxes start, and last their total, which must be `boxes`.
 std::vector<int64_t> box_offsets(Tensor counts, int64_t boxes);
-// A lowering for operators whose third operand counts each image's boxes: where it is omitted,
-// takes the counts from the LoD of this operand.
+// The same, after checking that `images` has pixels and as many images as are counted.
+std::vector<int64_t> image_offsets(Tensor counts, Tensor images, Tensor boxes);
+int64_t image_of(const std::vector<int64_t>& offsets, int64_t box);
+// For operators whose third operand counts each image's boxes: that operand, or else the counts in
+// the LoD of the boxes, or else null.
+Value box_counts(Op op, size_t boxes_operand);
+// A lowering that fills in those counts.
 Lower counts_from_lod(size_t boxes_operand);
+
+// Part of `add_region_pooling`.
+void add_region_align(Operators& ops);
 
 template <class T>
 void set_result(const Call& call, size_t index, const std::vector<T>& elements, const Dims& dims) {

@@ -10,8 +10,6 @@ namespace oarlock::paddle {
 namespace {
 
 constexpr int64_t kAny = kUnknownDim;
-// Bounds the work that one absurd box can ask for.
-constexpr float kMaxSamples = 1 << 16;
 
 struct Region {
   Box box;
@@ -42,73 +40,14 @@ void pooling_rule(ShapeQuery& q) {
 void for_each_region(Op op, const Call& call, const std::function<void(const Region&)>& pool) {
   const Tensor x = call.operand(0), boxes = call.operand(1), y = call.result();
   if (y.count() == 0) return;
-  const std::vector<int64_t> offsets = box_offsets(call.operand(2), boxes.dim(0));
-  require(std::ssize(offsets) == x.dim(0) + 1, "there are ", x.dim(0), " images, but boxes for ",
-          offsets.size() - 1);
-  require(x.count() > 0, "the image is empty");
+  const std::vector<int64_t> offsets = image_offsets(call.operand(2), x, boxes);
   const auto scale = static_cast<float>(op.float_attr("spatial_scale"));
   call.parallel_for(boxes.dim(0), [&](size_t task, size_t) {
     const auto i = static_cast<int64_t>(task);
-    const int64_t image = std::upper_bound(offsets.begin(), offsets.end(), i) - offsets.begin() - 1;
+    const int64_t image = image_of(offsets, i);
     pool({boxes.data<Box>()[i], x.data<float>() + image * (x.count() / x.dim(0)),
           y.data<float>() + i * (y.count() / y.dim(0)), x.dim(2), x.dim(3), y.dim(1), y.dim(2),
           y.dim(3), scale});
-  });
-}
-
-// Bilinear sampling is separable, so each bin of an axis is a weighted sum of pixels.
-struct Tap {
-  int64_t pixel;
-  float weight;
-};
-
-std::vector<std::vector<Tap>> bin_taps(float start, float size, int64_t bins, int64_t length,
-                                       int64_t ratio) {
-  const float bin_size = size / static_cast<float>(bins);
-  const float samples = ratio > 0 ? static_cast<float>(ratio) : std::ceil(bin_size);
-  require(!(samples > kMaxSamples), "a box is too large");
-  std::vector<std::vector<Tap>> taps(bins);
-  for (int64_t bin = 0; bin < bins; ++bin) {
-    for (int sample = 0; static_cast<float>(sample) < samples; ++sample) {
-      const float at = start + bin_size * (static_cast<float>(bin) +
-                                           (static_cast<float>(sample) + 0.5F) / samples);
-      if (!(at >= -1 && at <= static_cast<float>(length))) continue;
-      const float inside = std::clamp(at, 0.0F, static_cast<float>(length - 1));
-      const int64_t low = std::min(static_cast<int64_t>(inside), length - 1);
-      const float fraction = inside - static_cast<float>(low);
-      taps[bin].push_back({low, (1 - fraction) / samples});
-      taps[bin].push_back({std::min(low + 1, length - 1), fraction / samples});
-    }
-  }
-  return taps;
-}
-
-void run_roi_align(Op op, const Call& call) {
-  const bool aligned = op.bool_attr("aligned");
-  const int64_t ratio = op.int_attr("sampling_ratio");
-  for_each_region(op, call, [&](const Region& r) {
-    const auto taps_of = [&](float low, float high, int64_t bins, int64_t length) {
-      const float shift = aligned ? 0.5F : 0;
-      const float start = low * r.scale - shift, size = high * r.scale - shift - start;
-      return bin_taps(start, aligned ? size : std::max(size, 1.0F), bins, length, ratio);
-    };
-    const auto rows = taps_of(r.box.top, r.box.bottom, r.rows, r.height);
-    const auto columns = taps_of(r.box.left, r.box.right, r.columns, r.width);
-    float* out = r.out;
-    for (int64_t channel = 0; channel < r.out_channels; ++channel) {
-      const float* plane = r.image + channel * r.height * r.width;
-      for (const std::vector<Tap>& row : rows) {
-        for (const std::vector<Tap>& column : columns) {
-          float sum = 0;
-          for (const Tap& y : row) {
-            float line = 0;
-            for (const Tap& x : column) line += plane[y.pixel * r.width + x.pixel] * x.weight;
-            sum += line * y.weight;
-          }
-          *out++ = sum;
-        }
-      }
-    }
   });
 }
 
@@ -178,9 +117,7 @@ void add_region_pooling(Operators& ops) {
   constexpr std::string_view kGrid =
       "x, boxes, boxes_num?; pooled_height: int = 1, pooled_width: int = 1, spatial_scale: float = "
       "1";
-  ops.add_host("roi_align", cat(kGrid, ", sampling_ratio: int = -1, aligned: bool = false"),
-               "The mean of bilinear samples in each bin of each box. Float32.", pooling_rule,
-               run_roi_align, counts_from_lod(1));
+  add_region_align(ops);
   ops.add_host("roi_pool", cat(kGrid, " -> out, arg_max"),
                "The maximum in each bin of each box. Float32.", pooling_rule, run_roi_pool,
                counts_from_lod(1));

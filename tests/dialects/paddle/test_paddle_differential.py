@@ -10,7 +10,13 @@ import oarlock
 # Paddle's float64 kernels use float32 constants and attributes in places.
 TOLERANCES = {"float16": 1e-3, "float32": 1e-5, "float64": 1e-6}
 SETTINGS = [("reference", {"passes": "off"}), ("cpu", {})]
-MADE_BY_LOWERING = {"checked_lod", "max_pool_indices", "missing_lod", "with_lod"}
+MADE_BY_LOWERING = {
+    "checked_lod",
+    "max_pool_indices",
+    "missing_lod",
+    "roi_align_channels_last",
+    "with_lod",
+}
 # Paddle cannot export these or run them on a CPU; test_paddle_lowering.py has them.
 WITHOUT_ORACLE = {
     "assign_array",
