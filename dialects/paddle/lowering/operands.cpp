@@ -33,6 +33,11 @@ Sizes sizes_of(Value list) {
   }
   const int64_t count = element_count(list.dims());
   if (count == kUnknownDim) unsupported("the length of a list of sizes must be known in advance");
+  if (const Variable fixed = list.constant();
+      fixed && is_integer(list.dtype()) && count <= kMaxParts) {
+    for (int64_t i = 0; i < count; ++i) sizes.emplace_back(fixed.tensor().element<int64_t>(i));
+    return sizes;
+  }
   require(count <= static_cast<int64_t>(Dims::kCapacity), "a list of ", count,
           " sizes is too long");
   const Dims known = list.known();

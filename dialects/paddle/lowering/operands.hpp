@@ -7,6 +7,9 @@
 
 namespace oarlock::paddle {
 
+// Each part of a split becomes operations, so a corrupt count must not be believed.
+inline constexpr int64_t kMaxParts = 1 << 12;
+
 // The tensors of a `!paddle.vec`.
 Values elements(Value vec);
 Value combine(ValueList tensors);

@@ -7,9 +7,6 @@
 namespace oarlock::paddle {
 namespace {
 
-// Each part becomes operations, so a corrupt count must not be believed.
-constexpr int64_t kMaxParts = 1 << 12;
-
 void combine_rule(ShapeQuery& query) {
   std::vector<Type> types;
   for (const Value operand : query.op().operands()) types.push_back(operand.type());

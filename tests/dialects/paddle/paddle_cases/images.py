@@ -144,3 +144,5 @@ case(
 )
 case("C.affine_channel(x, w, b, 'NHWC')", x=LAST, **AFFINE, only=NEW)
 case("nn.SpectralNorm([2, 4, 7, 8], 1, 2)(x)", x=X)
+case("F.avg_pool2d(x, 3, 2, [0, 2, 1, 0], ceil_mode=True, exclusive=False)", x=X)
+case("F.interpolate(x, None, 1.1), F.interpolate(x, None, 0.7, 'bilinear')", x=f32(1, 1, 10, 30))

@@ -121,3 +121,8 @@ case("legacy('fill_diagonal', {'X': x}, value=7.0, wrap=True)", x=f32(3, 3, 3), 
 case("C.fill_diagonal_tensor(x, y, 1, 1, 2)", x=X, y=f32(2, 3), only=NEW)
 case("C.fill(x, 2.5)", x=X, only=NEW)
 case("legacy('add_position_encoding', {'X': x}, alpha=0.5, beta=2.0)", x=X, only=OLD)
+case("P.split(x, [1, 2] * 15)", x=f32(45))
+case("x.flatten(1), x.flatten(), x.unsqueeze(1), x.transpose([2, 0, 1])", x=f32(0, 3, 4), only=NEW)
+case("P.split(x, 2, 2), x.tile([1, 2, 1]), P.stack([x, x]), x[:, 1]", x=f32(0, 3, 4), only=NEW)
+case("P.concat([x, x], 1), x[:, ::-1], x.reshape([-1]), P.where(x > 0, x, -x)", x=f64(2, 3))
+case("P.concat([x, x], 1), x[:, 1:], x.transpose([1, 0]), x.tile([2, 1])", x=mask(2, 3))
