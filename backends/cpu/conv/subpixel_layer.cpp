@@ -75,8 +75,9 @@ class SubpixelLayer : public Layer {
                         .lookahead = work.lookahead});
         if (!work.epilogue.is_empty()) {
           float* const residuals = work.scratch + products_size();
-          if (work.epilogue.residual != Residual::kNone)
+          if (work.epilogue.residual != Residual::kNone) {
             gather_residuals(work, y, block, stride, residuals);
+          }
           epilogue_.finish(work.epilogue, &work.scratch, &residuals, 1, 0, width() * stride);
         }
         spread(work, y, block, stride);

@@ -98,8 +98,9 @@ class FactoredConv : public sdk::Kernel {
     for (int64_t image = 0; image < y.dim(0); ++image) {
       for (const Term& term : plan.terms) {
         const sdk::Tensor weights = call.operand(term.operand + kTermWeights);
-        if (image == 0 || weights.dim(0) > 1)
+        if (image == 0 || weights.dim(0) > 1) {
           pack(term, for_image(weights, image), call.scratch<float>());
+        }
       }
       for_ranges(call, y.dim(1), plan.row_cost, [&](int64_t begin, int64_t end, size_t thread) {
         make_rows(call, plan, image, begin, end,

@@ -79,8 +79,9 @@ sdk::Variable tap_selector(Ints kernel, int64_t channels) {
   float* data = filter.tensor().data<float>();
   std::fill_n(data, filter.tensor().count(), 0.0f);
   for (int64_t channel = 0; channel < channels; ++channel) {
-    for (int64_t tap = 0; tap < taps; ++tap)
+    for (int64_t tap = 0; tap < taps; ++tap) {
       data[(channel * taps + tap) * columns + tap * channels + channel] = 1;
+    }
   }
   return filter;
 }

@@ -144,8 +144,9 @@ class Factoring {
     if (user.is("tensor.relu")) {
       b_.set_attr(factored.producer(), "min", 0.0);
     } else if (user.is("tensor.clamp")) {
-      for (const char* bound : {"min", "max"})
+      for (const char* bound : {"min", "max"}) {
         b_.set_attr(factored.producer(), bound, user.attr(bound));
+      }
     } else {
       return;
     }
@@ -161,8 +162,9 @@ class Factoring {
       double whole = static_cast<double>(part.channels()) / kWinogradGain;
       // Making the part's own lateral convolution is saved too, unless something else needs it.
       for (const Term& term : terms) {
-        if (!term.lateral || term.repeats[0] * term.repeats[1] > 1 || part.value.use_count() > 1)
+        if (!term.lateral || term.repeats[0] * term.repeats[1] > 1 || part.value.use_count() > 1) {
           continue;
+        }
         whole += static_cast<double>(term.image.dim(3) * part.channels()) /
                  static_cast<double>(tap_count(conv_) * filter_.dim(0));
       }

@@ -45,8 +45,9 @@ class Attention : public sdk::Kernel {
       }
       return strides;
     };
-    for (size_t axis = 0; axis + 2 < rank; ++axis)
+    for (size_t axis = 0; axis + 2 < rank; ++axis) {
       plan.heads.add(y.dims()[axis], strides_along(axis));
+    }
 
     AttentionJob& job = plan.job;
     job = {.queries = y.dim(-2),
@@ -89,8 +90,9 @@ class Attention : public sdk::Kernel {
               const sdk::Tensor tensor = role == kResult ? call.result() : call.operand(role);
               StridedMatrix& matrix = job.*kMatrices[role];
               const int64_t row = role == kKey || role == kValue ? 0 : top;
-              if (tensor)
+              if (tensor) {
                 matrix.data = tensor.data<float>() + offsets[role] + row * matrix.row_stride;
+              }
             }
             plan.one_by_one ? attend_to_one(job) : attention_.attend(job);
           }

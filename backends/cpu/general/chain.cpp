@@ -225,8 +225,9 @@ sdk::Value expand_chain(sdk::Builder& builder, const Chain& chain, sdk::ValueLis
     for (int i = 0; i < 2 && !operation.parameters[i].empty(); ++i) {
       attrs.push_back({operation.parameters[i], link.parameters[i]});
     }
-    if (operation.name.starts_with("to_"))
+    if (operation.name.starts_with("to_")) {
       attrs.push_back({"to", builder.tensor_type(operation.result)});
+    }
     if (operation.opcode == Opcode::kGeluTanh) attrs.push_back({"approximate", true});
     values.push_back(builder(operator_of(operation), operands, attrs));
   }

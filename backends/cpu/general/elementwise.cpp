@@ -88,8 +88,9 @@ void infer_fused(sdk::ShapeQuery& query) {
 }  // namespace
 
 void add_elementwise(sdk::Registrar& registrar) {
-  for (const std::string& name : linkable_operators())
+  for (const std::string& name : linkable_operators()) {
     registrar.add_kernel("cpu", name, create_single);
+  }
   registrar.add_op({
       .name = "cpu.elementwise",
       .signature = "inputs*; steps: string",

@@ -54,8 +54,9 @@ class Group {
     sdk::Values values;
     for (const sdk::Op op : ops_) {
       for (const sdk::Value operand : op.operands()) {
-        if (contains(operand.producer()) || std::ranges::find(values, operand) != values.end())
+        if (contains(operand.producer()) || std::ranges::find(values, operand) != values.end()) {
           continue;
+        }
         values.push_back(operand);
       }
     }

@@ -91,8 +91,9 @@ class Matmul : public sdk::Kernel {
   static void merge_batch_into_rows(Plan& plan) {
     if (plan.batch.size() == 0) return;
     const auto inner = plan.batch[plan.batch.size() - 1];
-    if (inner.strides[1] != 0 || (plan.rows > 1 && inner.strides[0] != plan.rows * plan.a_row))
+    if (inner.strides[1] != 0 || (plan.rows > 1 && inner.strides[0] != plan.rows * plan.a_row)) {
       return;
+    }
     if (plan.rows == 1) plan.a_row = inner.strides[0];
     plan.rows *= plan.batch.take_innermost().count;
   }
@@ -105,8 +106,9 @@ class Matmul : public sdk::Kernel {
           call.operand(matrix).data<float>() + offsets[matrix] + first * output_stride;
       const float* vector = call.operand(1 - matrix).data<float>() + offsets[1 - matrix];
       float* y = call.result().data<float>() + index * outputs + first;
-      if (depth_stride == 1)
+      if (depth_stride == 1) {
         return matvec_.dot_each_row({data, output_stride, count, plan.depth}, vector, y);
+      }
       matvec_.dot_each_column({data, depth_stride, plan.depth, count}, vector, y);
     };
     // Whole cache lines, since threads that share one would each fetch it.
@@ -157,9 +159,10 @@ class Matmul : public sdk::Kernel {
         gemm.a = rows;
         gemm.a_stride = gemm.depth;
       }
-      if (!packed)
+      if (!packed) {
         gemm_.pack(b + k * plan.b_depth, plan.b_depth, plan.b_column, gemm.depth, gemm.columns,
                    scratch);
+      }
       gemm_.multiply(gemm);
     }
   }

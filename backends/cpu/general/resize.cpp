@@ -29,8 +29,9 @@ class Resize : public sdk::Kernel {
     half_pixel_ = op.string_attr("coordinates") == "half_pixel";
     align_corners_ = op.string_attr("coordinates") == "align_corners";
     round_half_up_ = op.string_attr("rounding") == "half_up";
-    for (const double scale : op.floats_attr("scales"))
+    for (const double scale : op.floats_attr("scales")) {
       scales_.push_back(static_cast<float>(scale));
+    }
     if (taps_ == 1) setup.operand_takes(0, sdk::kPitched);
     setup.result_takes(0, sdk::kPitched);
   }
@@ -52,9 +53,10 @@ class Resize : public sdk::Kernel {
         place_taps(source, x.sizes[axis], x.strides[axis], &taps[i * taps_]);
       }
     }
-    if (taps_ > 1)
+    if (taps_ > 1) {
       preparation.set_scratch(preparation.thread_count() * whole_lines(x.strides[1]) *
                               sizeof(float));
+    }
   }
 
   void run(const sdk::Call& call) const override {

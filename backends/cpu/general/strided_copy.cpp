@@ -22,8 +22,9 @@ Layout slice_layout(sdk::Tensor whole, Ints axes, sdk::Tensor starts, sdk::Tenso
 
 sdk::Dims broadcast_strides(sdk::Tensor tensor, size_t rank) {
   sdk::Dims strides;
-  for (size_t axis = 0; axis < rank; ++axis)
+  for (size_t axis = 0; axis < rank; ++axis) {
     strides.push_back(broadcast_stride(tensor, rank, axis));
+  }
   return strides;
 }
 

@@ -122,8 +122,9 @@ class Softmax {
   void normalize(float* sums, int64_t rows) const {
     for (int v = 0; v < kVectors; ++v) {
       const Vec factor = splat(1.0f) / totals_[v];
-      for (float* at = sums + v * kLanes; at < sums + rows * kWidth; at += kWidth)
+      for (float* at = sums + v * kLanes; at < sums + rows * kWidth; at += kWidth) {
         store(load(at) * factor, at);
+      }
     }
   }
 

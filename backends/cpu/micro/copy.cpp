@@ -19,8 +19,9 @@ void copy_elements(const MatrixCopy& job) {
       std::memcpy(to, from, columns * kSize);
       continue;
     }
-    for (int64_t i = 0; i < columns; ++i)
+    for (int64_t i = 0; i < columns; ++i) {
       std::memcpy(to + i * to_step, from + i * from_step, kSize);
+    }
   }
 }
 

@@ -14,8 +14,9 @@ constexpr auto kCosines = [] {
   for (int n = 0; n < 64; ++n) {
     const double angle = std::numbers::pi * (n <= 32 ? n : 64 - n) / 32;
     double term = 1, sum = 1;
-    for (int power = 2; power < 40; power += 2)
+    for (int power = 2; power < 40; power += 2) {
       sum += term *= -angle * angle / (power * (power - 1));
+    }
     table[n] = n % 32 == 16 ? 0 : static_cast<float>(sum);
   }
   return table;
@@ -135,8 +136,9 @@ class Tile {
       if (!real || input.right - input.left < kSize) {
         for (int n = 0; n < kSize; ++n) store(zero(), line + n * kLanes);
       }
-      for (int n = 0; n < kSize * kLanes; n += 16)
+      for (int n = 0; n < kSize * kLanes; n += 16) {
         __builtin_prefetch(spectrum + row * kSize * kLanes + n, 1, 2);
+      }
       if (!real) continue;
       const float* pixel = input.first + (row - input.top) * input.row_stride;
       for (int64_t n = input.left; n < input.right; ++n, pixel += input.pixel_stride) {

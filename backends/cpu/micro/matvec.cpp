@@ -23,8 +23,9 @@ HWY_INLINE void dot_rows(const float* top, int64_t stride, int64_t columns, cons
 void dot_each_row(FloatRows matrix, const float* vector, float* out) {
   const auto [data, stride, rows, columns] = matrix;
   int64_t row = 0;
-  for (; row + 4 <= rows; row += 4)
+  for (; row + 4 <= rows; row += 4) {
     dot_rows<4>(data + row * stride, stride, columns, vector, out + row);
+  }
   for (; row < rows; ++row) dot_rows<1>(data + row * stride, stride, columns, vector, out + row);
 }
 
@@ -54,8 +55,9 @@ void dot_each_column(FloatRows matrix, const float* vector, float* out) {
     for (; row + 8 <= matrix.rows; row += 8) {
       add_rows<8>(data + row * stride, stride, columns, vector + row, sums);
     }
-    for (; row < matrix.rows; ++row)
+    for (; row < matrix.rows; ++row) {
       add_rows<1>(data + row * stride, stride, columns, vector + row, sums);
+    }
     for_each_vector(columns,
                     [&](int64_t i, auto part) { part.store(load(sums + i), out + band + i); });
   }
