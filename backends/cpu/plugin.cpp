@@ -33,6 +33,7 @@ OARLOCK_PLUGIN("cpu", "0.1.0", registrar) {
   conv::add_chain_op(registrar);
   conv::add_chain_kernels(registrar);
   conv::add_volume_kernels(registrar);
+  conv::add_filter_cropping(registrar);
   conv::add_epilogue_fusion(registrar);
   conv::add_chain_linking(registrar);
   add_factored_conv_op(registrar);

@@ -1,7 +1,6 @@
 // Convolution with one filter for each channel.
 #include "conv/layer.hpp"
 #include "micro/depthwise.hpp"
-#include "micro/gemm.hpp"
 
 namespace oarlock::cpu::conv {
 namespace {
@@ -102,8 +101,8 @@ class DepthwiseLayer : public Layer {
     }
   }
 
-  const DepthwiseKernels& kernels_ = kernels<DepthwiseKernels>();
-  int64_t lanes_ = kernels<GemmKernels>().lanes;
+  const DepthwiseKernels& kernels_ = kernels_for_rows_of<DepthwiseKernels>(spec_.output_channels);
+  int64_t lanes_ = kernels_.lanes;
 };
 
 }  // namespace

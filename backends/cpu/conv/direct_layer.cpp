@@ -10,6 +10,8 @@ namespace oarlock::cpu::conv {
 namespace {
 
 constexpr int64_t kBlockPixels = 144;
+// A thin layer needs more pixels to repay setting up a block.
+constexpr int64_t kThinBlockPixels = 384;
 
 // One axis of a patch: the span of inputs, or a run for each tap where dilation makes that smaller.
 struct PatchAxis {
@@ -43,11 +45,13 @@ class DirectLayer : public Layer {
       return window.kernel == 1 && (window.same || (window.pad_start <= 0 && window.pad_end <= 0));
     };
     in_place_ = unpadded_tap(spec.rows) && unpadded_tap(spec.columns) && !spec.planar_input;
+    const bool thin = spec.depth() * spec.output_channels <= 1024;
+    block_pixels_ = thin ? kThinBlockPixels : kBlockPixels;
     // Squarer blocks copy fewer borders, but thin pixels need long rows to copy quickly.
-    block_width_ = in_place_ || spec.input_channels < 16 ? kBlockPixels : 24;
-    for (int64_t rows = 1; !in_place_ && rows <= kBlockPixels; ++rows) {
+    block_width_ = in_place_ ? block_pixels_ : spec.input_channels < 16 ? 128 : 24;
+    for (int64_t rows = 1; !in_place_ && rows <= block_pixels_; ++rows) {
       max_patch_ =
-          std::max(max_patch_, patch_size(rows, std::min(block_width_, kBlockPixels / rows)));
+          std::max(max_patch_, patch_size(rows, std::min(block_width_, block_pixels_ / rows)));
     }
   }
 
@@ -69,7 +73,7 @@ class DirectLayer : public Layer {
 
   int64_t scratch_size(int64_t rows, int64_t columns) const override {
     if (!in_place_) return taps_size() + std::min(max_patch_, patch_size(rows, columns));
-    return spec_.gated_input ? std::min(kBlockPixels, rows * columns) * gated_stride() : 0;
+    return spec_.gated_input ? std::min(block_pixels_, rows * columns) * gated_stride() : 0;
   }
 
   double cycles(int64_t rows, int64_t columns) const override {
@@ -81,7 +85,7 @@ class DirectLayer : public Layer {
 
   Size chunk(Size tile) const override {
     const int64_t width = block_width(tile.width);
-    return {divide_up(tile.height, divide_up(tile.height, kBlockPixels / width)), width};
+    return {divide_up(tile.height, divide_up(tile.height, block_pixels_ / width)), width};
   }
 
   int64_t part_count() const override { return spec_.groups > 1 ? 1 : cuts_.count(); }
@@ -91,7 +95,7 @@ class DirectLayer : public Layer {
 
   void compute(const Work& work) const override {
     const int64_t width = block_width(work.columns.size());
-    const int64_t row_blocks = divide_up(work.rows.size(), kBlockPixels / width);
+    const int64_t row_blocks = divide_up(work.rows.size(), block_pixels_ / width);
     for (int64_t y = 0; y < row_blocks; ++y) {
       for (int64_t x = work.columns.begin; x < work.columns.end; x += width) {
         compute_block(work, work.rows.piece(y, row_blocks), Span{x, x + width}.within(work.columns),
@@ -115,9 +119,9 @@ class DirectLayer : public Layer {
   int64_t gated_stride() const { return spread_stride(spec_.input_channels); }
 
   void compute_block(const Work& work, Span rows, Span columns, bool more_follow) const {
-    const float* inputs[kBlockPixels];
-    float* outputs[kBlockPixels];
-    const float* residuals[kBlockPixels];
+    const float* inputs[kThinBlockPixels];
+    float* outputs[kThinBlockPixels];
+    const float* residuals[kThinBlockPixels];
     work.list_outputs(rows, columns, outputs, residuals);
     IndirectGemm gemm{.a = inputs,
                       .c = outputs,
@@ -227,13 +231,16 @@ class DirectLayer : public Layer {
     }
   }
 
-  const GemmKernels& gemm_ = kernels<GemmKernels>();
-  const PixelKernels& pixels_ = kernels<PixelKernels>();
+  const GemmKernels& gemm_ = kernels_for_rows_of<GemmKernels>(spec_.output_channels / spec_.groups);
+  const PixelKernels& pixels_ = spec_.gated_input
+                                    ? kernels_for_rows_of<PixelKernels>(spec_.input_channels)
+                                    : kernels<PixelKernels>();
   int64_t group_outputs_;
   PanelCuts cuts_;
   int64_t bias_size_;
   int64_t group_size_;
   bool in_place_;
+  int64_t block_pixels_;
   int64_t block_width_;
   int64_t max_patch_ = 0;
 };

@@ -201,7 +201,7 @@ void convolve(const DepthwiseBlock& block) {
 
 template <>
 const DepthwiseKernels& kernels_for<DepthwiseKernels, kIsa>() {
-  static constexpr DepthwiseKernels kTable{convolve};
+  static constexpr DepthwiseKernels kTable{kLanes, convolve};
   return kTable;
 }
 

@@ -35,6 +35,7 @@ struct DepthwiseBlock {
 };
 
 struct DepthwiseKernels {
+  int64_t lanes;
   void (*convolve)(const DepthwiseBlock& block);
 };
 

@@ -19,6 +19,8 @@ void run_tiles(PanelPass& pass, int64_t rows, int64_t vectors, int64_t prefetch_
   const int64_t steps = std::max<int64_t>(1, tiles * pass.tap_count * pass.tap_depth);
   pass.prefetch_step =
       std::min((vectors > 3 ? 2 : 1) * kCacheLine, divide_up(prefetch_bytes, steps));
+  // A single row waits for memory all the time, and a second stream only slows the first.
+  if (rows == 1) pass.prefetch_step = 0;
   const int64_t missing = tiles * tallest - rows;
   const int64_t short_tiles = std::min(tiles, divide_up(missing, tallest / 3));
   int64_t row = (tiles - short_tiles) * tallest;

@@ -28,7 +28,7 @@ HWY_INLINE void add_rows(const float* const* rows, const PanelPass& pass, Vec (&
   });
 }
 
-template <int kVectors, int kSums>
+template <int kVectors, bool kHalf, int kSums>
 HWY_INLINE void store_rows(float* const* rows, const PanelPass& pass, const Vec (&sums)[kSums]) {
   const int64_t column = pass.column;
   const int64_t last_lanes = pass.last_lanes;
@@ -40,7 +40,11 @@ HWY_INLINE void store_rows(float* const* rows, const PanelPass& pass, const Vec 
       store_last(sums[r * kVectors + kVectors - 1], to + (kVectors - 1) * kLanes);
     });
   };
-  if (last_lanes == kLanes) {
+  if (kHalf && last_lanes == kLanes / 2) {
+    const hn::Half<FloatTag> half;
+    store_with([&](Vec v, float* to)
+                   OARLOCK_INLINE { hn::StoreU(hn::LowerHalf(half, v), half, to); });
+  } else if (!kHalf && last_lanes == kLanes) {
     store_with([](Vec v, float* to) OARLOCK_INLINE { store(v, to); });
   } else {
     store_with([&](Vec v, float* to) OARLOCK_INLINE { store_first(v, to, last_lanes); });
@@ -120,7 +124,7 @@ void gemm_tiles(PanelPass& pass, int64_t first, int64_t count) {
     if (pass.epilogue.residual == Residual::kLast) {
       add_rows<kVectors>(opaque(gemm.residuals + row), pass, sums);
     }
-    store_rows<kVectors>(opaque(gemm.c + row), pass, sums);
+    store_rows<kVectors, kHalf>(opaque(gemm.c + row), pass, sums);
   }
 }
 

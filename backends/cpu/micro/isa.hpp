@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
@@ -55,6 +56,15 @@ const Table& kernels() {
   if (isa == Isa::kAvx2) return kernels_for<Table, Isa::kAvx2>();
 #endif
   return kernels_for<Table, Isa::kBaseline>();
+}
+
+// For rows of so few floats that the widest vectors would never be more than half full.
+template <class Table>
+const Table& kernels_for_rows_of([[maybe_unused]] int64_t floats) {
+#ifdef __x86_64__
+  if (floats <= 8 && active_isa() == Isa::kAvx512) return kernels_for<Table, Isa::kAvx2>();
+#endif
+  return kernels<Table>();
 }
 
 }  // namespace oarlock::cpu

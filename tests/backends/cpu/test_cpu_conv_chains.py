@@ -88,11 +88,11 @@ def test_any_cut_of_a_long_chain_gives_the_same_bits(seed):
         (3, 290, 270, (7, 5), "winograd23"),
         (5, 16, 20, (41, 30), "winograd45"),
         (6, 16, 8, (13, 50), "winograd45"),
-        (9, 20, 17, (35, 43), "winograd45"),
+        (9, 20, 17, (35, 43), "fourier"),
         (13, 16, 9, (18, 21), "winograd45"),
     ],
 )
-def test_winograd_matches_the_direct_sum(size, inputs, outputs, image, algorithm):
+def test_fast_algorithms_match_the_direct_sum(size, inputs, outputs, image, algorithm):
     net = Network()
     program = net.finish(net.conv(net.image("x", inputs), inputs, outputs, size))
     (step,) = oarlock.Session(program).placement
@@ -144,6 +144,18 @@ def test_either_side_of_a_fused_sum_may_broadcast_in_a_run(size, image, residual
     program = net.finish(net.op("relu", total))
     assert steps_run(program) == ["cpu.conv_chain"]
     check(program, {"x": net.array([*image, 16]), "r": net.array([*residual, 18])}, threads=(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("height", "size", "stride", "dilation", "kernel"),
+    [(1, 3, 1, 1, "1x3"), (2, 5, 1, 1, "3x5"), (2, 5, 2, 1, "2x5"), (3, 3, 1, 4, "1x3")]
+    + [(2, 3, 1, 1, "3x3"), ("?", 3, 1, 1, "3x3")],
+)
+def test_filter_rows_that_meet_only_padding_are_dropped(height, size, stride, dilation, kernel):
+    net = Network()
+    program = net.finish(net.conv(net.image("x", 5, f"?,{height},?"), 5, 9, size, stride, dilation))
+    assert kernel in oarlock.Session(program).placement[0].kernel
+    check(program, {"x": net.array([2, 1 if height == "?" else height, 11, 5])}, threads=(1,))
 
 
 def test_a_result_that_is_used_twice_ends_its_chain():
