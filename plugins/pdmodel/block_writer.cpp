@@ -112,7 +112,8 @@ wire::Variable& BlockWriter::declare(const std::string& name, Type type) {
 }
 
 std::string BlockWriter::fresh_name() {
-  std::string name = cat("tmp_", next_temporary_++);
+  // Paddle's array kernels make scratch variables by appending digits to a name.
+  std::string name = cat("value_", next_temporary_++, ".tmp");
   return reserved_.contains(name) ? fresh_name() : name;
 }
 

@@ -131,6 +131,10 @@ void complete(Op op, wire::Operator& out) {
     set_attribute(out, "scale", Kind::kFloat,
                   op.floats_attr("scale").empty() ? 0 : op.floats_attr("scale")[0]);
   }
+  if (name == "slice_array") {
+    set_attribute(out, "axes", Kind::kInts, IntList{0});
+    set_attribute(out, "infer_flags", Kind::kInts, IntList{out.inputs_size() > 1 ? -1 : 1});
+  }
   if (name == "unpool") set_attribute(out, "unpooling_type", Kind::kString, "max");
   if (name == "deformable_conv" && !op.operand(3)) out.set_type("deformable_conv_v1");
   if (name == "strided_slice") mend_backward_ends(op, out, 2, Kind::kInts);
@@ -263,6 +267,8 @@ void OperatorWriter::write(Op op) {
     const std::string shape = blocks_.temporary(narrow);
     blocks_.append("shape", {{"Input", {name_of(op.operand(0))}}}, {{"Out", {shape}}});
     bind(op.result(), {cast(shape, narrow, DType::kI64)});
+  } else if (name == "matmul" && keeps_lod_) {
+    write_by_rule(op, *find_rule("matmul"));
   } else {
     write_by_rule(op, *find_rule_giving(name == "slice_array_dense" ? "array_read" : name));
   }

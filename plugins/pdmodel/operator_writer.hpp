@@ -16,6 +16,8 @@ class OperatorWriter {
   OperatorWriter(BlockWriter& blocks, sdk::Context context) : blocks_(blocks), context_(context) {}
 
   void write(sdk::Op op);
+  // Prefers the older operators that pass their input's LoD on.
+  void keep_lod() { keeps_lod_ = true; }
 
   // The variables that hold a value: one, or one for each tensor of a vec.
   void bind(sdk::Value value, Names names) { names_[value.abi()] = std::move(names); }
@@ -39,6 +41,7 @@ class OperatorWriter {
 
   BlockWriter& blocks_;
   sdk::Context context_;
+  bool keeps_lod_ = false;
   std::unordered_map<oar_value*, Names> names_;
 };
 

@@ -69,6 +69,7 @@ class Writer {
     set_attribute(blocks_.append("feed", {{"X", {"feed"}}}, {{"Out", {name}}}), "col", Kind::kInt,
                   column);
     operators_.bind(op.result(), {name});
+    if (paddle::lod_levels_of(op.result().type()) > 0) operators_.keep_lod();
   }
 
   void write_fetches(const std::vector<Op>& outputs) {

@@ -13,7 +13,7 @@ using namespace sdk;
 // Paddle checks each attribute's width. Numbers are 32 bits wide unless a list below has them, as
 // " operator.attribute " or, for all of an operator's numbers, " operator.* ".
 constexpr std::string_view kWide =
-    " all.* amax.* amin.* any.* as_strided.* assign_value.values bicubic_interp.scale "
+    " all.* amax.* amin.* any.* as_strided.* assert.* assign_value.values bicubic_interp.scale "
     "bilinear_interp.scale embedding.* expand_as.* fft_c2c.* fft_c2r.* fft_r2c.* "
     "fill_diagonal_tensor.offset full.* full_batch_size_like.value full_int_array.* "
     "group_norm.epsilon hash.mod_by histogram.bins index_elementwise_get.* index_elementwise_put.* "
@@ -31,7 +31,8 @@ constexpr std::string_view kAlwaysFloat =
     "set_value.values ";
 
 constexpr std::string_view kIntArrays =
-    " data.shape full.shape median.axis nanmedian.axis ones.shape zeros.shape ";
+    " data.shape full.shape lp_pool2d.kernel_size median.axis nanmedian.axis nansum.axis "
+    "ones.shape zeros.shape ";
 
 // Operators with a place, and perhaps an undefined dtype, neither of which a program keeps.
 constexpr std::string_view kPlaced =

@@ -112,6 +112,7 @@ class Writer {
       if (op.is("paddle.if")) return write_if(op);
       if (op.is("paddle.while")) return write_while(op);
       if (op.is("paddle.select_input")) return write_select(op);
+      if (op.is("paddle.dequantize_linear")) return write_dequantize(op);
       write_plain(op);
     } catch (Error& error) {
       error.add_context(op.name());
@@ -153,8 +154,7 @@ class Writer {
     if (paddle::must_copy_array(op))
       operands[0] = emit("assign_array", {operands[0]}, {}, {types[0]});
     // Paddle would copy these from state that the operation does not have.
-    if (name.ends_with("quantize_linear"))
-      std::fill(types.begin() + 1, types.end(), Tree{{"#", "NULL"}});
+    if (name == "quantize_linear") std::fill(types.begin() + 1, types.end(), Tree{{"#", "NULL"}});
     if (name == "einsum" && types.size() == 3)
       types[1] = types[2] = encode_type(op.operand(0).type());
     if (name == "rnn" && !op.operand(4)) {
@@ -162,6 +162,24 @@ class Writer {
       operands[4] = emit_empty(context_.tensor_type(DType::kU8, {0}));
     }
     define(op.results(), emit(name, operands, attrs, std::move(types)));
+  }
+
+  // In PIR, Paddle 3.3.1 runs dequantize_linear with the kernel of quantize_linear.
+  void write_dequantize(Op op) {
+    const Value scale = op.operand(1);
+    const std::vector<Tree> type = {encode_type(op.result().type())};
+    const NamedAttr dtype = {"dtype", paddle::names_of(op.result().dtype()).name};
+    Id y = emit("cast", {id_of(op.operand(0))}, {dtype}, type);
+    if (!op.bool_attr("only_observer")) {
+      const int64_t axis = op.int_attr("quant_axis"), rank = std::ssize(op.result().dims());
+      Dims dims = Dims::filled(rank, 1);
+      if (axis >= 0 && axis < rank) dims[axis] = kUnknownDim;
+      const Id highest = emit("full", {}, {{"shape", Dims()}, {"value", op.attr("qmax")}, dtype},
+                              {encode_tensor_type(op.result().dtype(), {})});
+      y = emit("divide", {emit("multiply", {y, emit_reshape(scale, dims)}, {}, type), highest}, {},
+               type);
+    }
+    define({op.result()}, y);
   }
 
   Id emit_empty(Type type) {
@@ -175,7 +193,10 @@ class Writer {
   // Paddle does not take [] for [1] where control flow joins.
   Id with_rank_of(Value value, Type wanted) {
     if (!wanted.is_tensor() || value.rank() == wanted.rank()) return id_of(value);
-    const Dims dims = Dims::filled(wanted.rank(), 1);
+    return emit_reshape(value, Dims::filled(wanted.rank(), 1));
+  }
+
+  Id emit_reshape(Value value, const Dims& dims) {
     const Id shape = emit("full_int_array", {}, {{"value", dims}, {"dtype", "int64"}},
                           {encode_tensor_type(DType::kI64, Dims{std::ssize(dims)})});
     return emit("reshape", {id_of(value), shape}, {}, {encode_tensor_type(value.dtype(), dims)});

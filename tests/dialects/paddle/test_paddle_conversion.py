@@ -13,25 +13,20 @@ SUFFIXES = {OLD: ".pdmodel", NEW: ".json"}
 # The release that exported a case, and the one that it is written for.
 ROUTES = [(OLD, NEW), (NEW, OLD), (OLD, OLD), (NEW, NEW)]
 
-# Parts of the cases that the other release's own kernels compute differently, or fail on.
-BOTH_WAYS = {
+# Parts of the cases that Paddle itself computes differently on a route, or fails on.
+RELEASES_DIFFER = {
     "P.round(x)": "halves round to even since 3.0",
     "F.grid_sample(x, g, 'nearest')": "halves round to even since 3.0",
     "'...ij,...j->...i'": "the releases broadcast an ellipsis differently",
+    "scale=1.7, align_corners=False": "PIR has only the second version of each interpolation",
+    "legacy('lod_reset'": "Paddle 3.3.1 cannot run lod_reset",
 }
+PREDICTOR_FAILS = {"Cell(4, 6)(x)": "the predictor of Paddle 3.3.1 loses one of two equal outputs"}
 DIFFERENCES = {
-    (OLD, NEW): BOTH_WAYS | {
-        "scale=1.7, align_corners=False": "PIR has only the second version of each interpolation",
-        "legacy('lod_reset'": "Paddle 3.3.1 cannot run lod_reset",
-    },
-    (NEW, OLD): BOTH_WAYS | {
-        "array_to_tensor(array_of(x, -x), 1)": "Paddle 2.6.2 leaves the index empty",
-        "F.hardshrink(x)": "Paddle 2.6.2 keeps a value at the threshold",
-        "pos_weight": "Paddle 2.6.2 weighs both terms",
-        "x[i], x[:, i], x[i, j]": "Paddle 2.6.2 refuses negative indices",
-        "P.strided_slice(x, [1, 2], [2, -1], [-4, 0]": "Paddle 2.6.2 clamps a backward end to 0",
-    },
-}  # fmt: skip
+    (OLD, NEW): RELEASES_DIFFER | PREDICTOR_FAILS,
+    (NEW, OLD): RELEASES_DIFFER,
+    (NEW, NEW): PREDICTOR_FAILS,
+}
 
 
 def is_quick(case):

@@ -103,10 +103,10 @@ def test_an_attribute_without_a_counterpart_is_named(tmp_path):
 
 def test_names_that_legacy_variables_share_keep_their_values(tmp_path):
     model = Pir()
-    a, b = model.data("a", [2]), model.data("tmp_0", [2])
-    model.fetch(a=b, tmp_0=a, both=model.op("subtract", a, b))
+    a, b = model.data("a", [2]), model.data("value_0.tmp", [2])
+    model.fetch(**{"a": b, "value_0.tmp": a, "both": model.op("subtract", a, b)})
     load(model).save(tmp_path / "model.pdmodel")
-    inputs = {"a": noise(2), "tmp_0": noise(2, seed=1)}
+    inputs = {"a": noise(2), "value_0.tmp": noise(2, seed=1)}
     np.testing.assert_equal(run(tmp_path, **inputs), run(model, **inputs))
 
 
