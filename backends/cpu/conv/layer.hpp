@@ -117,6 +117,7 @@ std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_depthwise_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_fourier_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_winograd_layer(const LayerSpec& spec);
+std::unique_ptr<Layer> make_narrow_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_subpixel_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_transposed_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_direct_layer(const LayerSpec& spec);
