@@ -1,0 +1,42 @@
+"""Compares oarlock with Paddle on whole networks of kinds that the corpus lacks."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import oarlock
+from project import ROOT, paddle_python
+
+pytestmark = pytest.mark.slow
+
+EXPORTER = Path(__file__).with_name("architecture_exports.py")
+NAMES = ("densenet", "googlenet", "segmenter", "shufflenet", "squeezenet", "transformer")
+# Of an output's largest magnitude.
+TOLERANCE = 1e-4
+
+
+@pytest.fixture(scope="module", params=["2.6.2", "3.3.1"])
+def exports(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("architectures")
+    command = [paddle_python(request.param), EXPORTER, folder, *NAMES]
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT / "tests")}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    return folder
+
+
+@pytest.mark.parametrize("passes", ["on", "off"])
+@pytest.mark.parametrize("name", NAMES)
+def test_gives_paddles_results(exports, name, passes):
+    session = oarlock.Session(exports / name, options={"passes": passes})
+    for index in range(2):
+        outputs = session.run(dict(np.load(exports / name / f"inputs_{index}.npz")))
+        expected = np.load(exports / name / f"outputs_{index}.npz")
+        assert list(outputs) == list(expected)
+        for key, want in expected.items():
+            assert np.isfinite(want).all()
+            bound = TOLERANCE * np.abs(want).max()
+            np.testing.assert_allclose(outputs[key], want, 0, bound, err_msg=key, strict=True)
