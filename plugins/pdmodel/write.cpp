@@ -1,4 +1,5 @@
 #include "format.hpp"
+#include "oarlock/paddle/types.hpp"
 #include "oarlock/paddle/weights.hpp"
 #include "oarlock/paddle/writing.hpp"
 #include "operator_writer.hpp"

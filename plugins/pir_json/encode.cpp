@@ -1,6 +1,7 @@
 #include "encode.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "oarlock/paddle/types.hpp"
@@ -58,6 +59,15 @@ Tree encode_float(double value, bool is_wide) {
   return {{"#", kind}, {"VD", std::isnan(value) ? "NAN" : value > 0 ? "INF" : "-INF"}};
 }
 
+// Older graphs hold a scale as float32 and multiply in it. Widened bit for bit, 0.7 would take a
+// size of 10 to 6 instead of 7, so the decimal number is widened.
+double widen_scale(double scale) {
+  if (static_cast<float>(scale) != scale) return scale;
+  const std::string digits = cat(static_cast<float>(scale));
+  std::from_chars(digits.data(), digits.data() + digits.size(), scale);
+  return scale;
+}
+
 Tree encode_attribute(std::string_view op, std::string_view name, Attr attr) {
   const std::string key = cat(op, '.', name);
   const bool is_wide = has(kWide, key) || has(kWide, cat(op, ".*"));
@@ -85,7 +95,10 @@ Tree encode_attribute(std::string_view op, std::string_view name, Attr attr) {
       for (const int64_t value : attr.as_ints()) items.push_back(encode_int(value));
       break;
     case OAR_ATTR_FLOATS:
-      for (const double value : attr.as_floats()) items.push_back(encode_float(value, is_wide));
+      for (const double value : attr.as_floats()) {
+        items.push_back(
+            encode_float(key.ends_with("_interp.scale") ? widen_scale(value) : value, is_wide));
+      }
       break;
     case OAR_ATTR_ARRAY:
       for (const Attr item : attr.as_array()) items.push_back(encode_attribute(op, name, item));
