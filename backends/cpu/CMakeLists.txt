@@ -13,6 +13,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx512_target HWY_AVX3)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(isas baseline)
+  # Highway 1.0 marks its functions as needing this, and they inline nowhere else. Nothing here uses
+  # a cryptographic instruction, so processors without them still run it.
+  set(baseline_flags -march=armv8-a+crypto)
   set(baseline_target HWY_NEON)
 else()
   message(STATUS "Leaving out the cpu backend: it needs x86-64 or AArch64")
