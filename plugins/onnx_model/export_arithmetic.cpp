@@ -69,14 +69,17 @@ Name silu(GraphWriter& g, Op op) {
   return g("Mul", {x, g("Sigmoid", {x})});
 }
 
+// An omitted bound would clip the infinities.
 Name clamp(GraphWriter& g, Op op) {
   const DType dtype = op.result().dtype();
-  const int bits = to_abi(dtype).bits - (to_abi(dtype).code == OAR_INT ? 1 : 0);
-  const double highest = is_float(dtype) ? INFINITY : std::ldexp(1, std::min(bits, 63));
-  const double lowest = to_abi(dtype).code == OAR_UINT ? 0 : -highest;
-  const double low = op.float_attr("min"), high = op.float_attr("max");
-  return g("Clip", {g.name_of(op.operand(0)), low <= lowest ? "" : g.scalar(dtype, low),
-                    high >= highest ? "" : g.scalar(dtype, high)});
+  const auto bound = [&](const char* name) {
+    if (is_float(dtype)) return g.scalar(dtype, op.float_attr(name));
+    const int bits = std::min(to_abi(dtype).bits - (to_abi(dtype).code == OAR_INT ? 1 : 0), 63);
+    const double beyond = std::ldexp(1, bits), lowest = to_abi(dtype).code == OAR_INT ? -beyond : 0;
+    if (op.float_attr(name) < beyond) return g.scalar(dtype, std::max(lowest, op.float_attr(name)));
+    return g.cast(g("Squeeze", {g.ints({INT64_MAX >> (63 - bits)})}), dtype);
+  };
+  return g("Clip", {g.name_of(op.operand(0)), bound("min"), bound("max")});
 }
 
 Name parametric_relu(GraphWriter& g, Op op) {

@@ -1,4 +1,5 @@
 // Matrices, normalisations and images. ONNX's images are channels-first.
+#include <algorithm>
 #include <cmath>
 
 #include "exporters.hpp"
@@ -129,6 +130,9 @@ Name pool(GraphWriter& g, Op op) {
     if (op.ints_attr("pads")[kernel.size() + axis] + op.ints_attr("strides")[axis] > extent) {
       unsupported("its last window may start beyond the image, and ONNX would drop that");
     }
+  }
+  if (op.bool_attr("same") && std::ranges::max(op.ints_attr("dilations")) > 1) {
+    unsupported("ONNX Runtime pads a dilated window wrongly if the padding is automatic");
   }
   const bool is_max = op.string_attr("kind") == "max";
   Settings settings = window_of(op);

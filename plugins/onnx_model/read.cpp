@@ -296,6 +296,9 @@ class Reader {
       for (size_t i = 2; i < operands.size(); ++i)
         types.push_back(with_open_dims(operands[i].type()));
     } else if (name == "onnx.Scan") {
+      if (std::ranges::count(operands, Value()) > 0) {
+        unsupported("onnx.Scan: the form of opset 8, with a batch axis, is not supported");
+      }
       const auto& axes = attribute("scan_input_axes").integers();
       const int64_t scanned_count = std::max<int64_t>(attribute("num_scan_inputs").integer(), 0);
       for (int64_t i = 0; i < std::ssize(operands); ++i) {

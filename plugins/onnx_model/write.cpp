@@ -39,17 +39,32 @@ constexpr std::pair<std::string_view, const char*> kRenamed[] = {{"sub", "Sub"},
                                                                  {"hard_swish", "HardSwish"},
                                                                  {"list_size", "SequenceLength"}};
 
+// Drops those of the axes that a run leaves at size 1.
+Name squeeze_in_run(GraphWriter& g, const Name& x, size_t rank, const Dims& axes) {
+  Dims dropped_size = Dims::filled(rank, -1);
+  for (const int64_t axis : axes) dropped_size[axis] = 1;
+  const Name shape = g("Shape", {x}), stays = g("Not", {g("Equal", {shape, g.ints(dropped_size)})});
+  return g("Reshape", {x, g("Compress", {shape, stays})}, {{"allowzero", 1}});
+}
+
 void write_output(GraphWriter& g, Op op) {
   const Value value = op.operand(0);
-  Dims dims = value.dims(), squeezed;
-  for (const int64_t axis : op.attr("squeeze") ? op.ints_attr("squeeze") : Ints()) {
-    if (value.dim(axis) == kUnknownDim) unsupported("the rank of this output depends on the input");
-    if (value.dim(axis) == 1) squeezed.push_back(axis);
+  const Ints squeezable = op.attr("squeeze") ? op.ints_attr("squeeze") : Ints();
+  Dims dims, squeezed;
+  bool rank_varies = false;
+  for (const int64_t axis : all_axes(value.rank())) {
+    const bool may_go = std::ranges::count(squeezable, axis) > 0;
+    rank_varies |= may_go && value.dim(axis) == kUnknownDim;
+    if (may_go && (value.dim(axis) == 1 || value.dim(axis) == kUnknownDim))
+      squeezed.push_back(axis);
+    if (!may_go || value.dim(axis) != 1) dims.push_back(value.dim(axis));
   }
-  std::ranges::sort(squeezed, std::greater());
-  for (const int64_t axis : squeezed) dims.erase(axis);
-  const Name source =
-      squeezed.empty() ? g.name_of(value) : g("Squeeze", {g.name_of(value), g.ints(squeezed)});
+  Name source = g.name_of(value);
+  if (rank_varies) {
+    source = squeeze_in_run(g, source, value.rank(), squeezed);
+  } else if (!squeezed.empty()) {
+    source = g("Squeeze", {source, g.ints(squeezed)});
+  }
   g.add_output(Name(op.string_attr("name")), source, value.dtype(), dims);
 }
 

@@ -93,6 +93,14 @@ def as_path(path: Any) -> bytes:
     return encoded
 
 
+def model_path(model: Any) -> bytes:
+    if isinstance(model, str) and model.startswith("hf://"):
+        from oarlock._hub import fetch
+
+        model = fetch(model)
+    return as_path(model)
+
+
 def load_program(model: Source | Program, weights: Source | None = None) -> Program:
     """Reads a model from a folder, a graph file, a path prefix, or a graph file's bytes.
 
@@ -103,7 +111,7 @@ def load_program(model: Source | Program, weights: Source | None = None) -> Prog
     if isinstance(model, Program) and weights is None:
         return model
     if is_path(model) and (weights is None or is_path(weights)):
-        return Program(_core.load_file(as_path(model), as_path(weights or "")))
+        return Program(_core.load_file(model_path(model), as_path(weights or "")))
     if isinstance(model, contents) and isinstance(weights, contents | None):
         return Program(_core.load_bytes(bytes(model), bytes(weights or b"")))
     given = type(model).__name__ + ("" if weights is None else f" with {type(weights).__name__}")

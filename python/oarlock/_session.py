@@ -12,9 +12,9 @@ from oarlock._program import (
     Program,
     Source,
     TensorInfo,
-    as_path,
     is_path,
     load_program,
+    model_path,
     tensor_infos,
 )
 from oarlock._settings import Options, session_options
@@ -61,7 +61,8 @@ class Session:
     """A model that is ready to run, on inputs of any size and from any number of threads.
 
     Args:
-        model: A folder, a graph file, a path prefix, a graph file's bytes, or a Program.
+        model: A folder, a graph file, a path prefix, an hf:// address, a graph file's bytes, or
+            a Program.
         device: A backend's name, with an optional index as in "cuda:1".
         threads: By default, as many as the process's affinity and cgroup quota allow.
         memory_limit: Bytes of working memory for all concurrent runs together.
@@ -82,7 +83,7 @@ class Session:
         load_entry_points()
         if is_path(model):
             # Unlike a Program, this frees each weight once it is packed.
-            self._core = _core.session_from_file(as_path(model), settings)
+            self._core = _core.session_from_file(model_path(model), settings)
         else:
             self._core = _core.session_from_program(load_program(model)._core, settings)
 

@@ -15,6 +15,8 @@ namespace {
 constexpr std::string_view kKinds = "iuf?ucb";
 
 DType from_numpy(const py::dtype& dtype) {
+  // From the ml_dtypes package.
+  if (dtype.kind() == 'V' && std::string(py::str(dtype)) == "bfloat16") return DType::kBF16;
   const size_t code = kKinds.find(dtype.kind());
   if (code == kKinds.npos || dtype.itemsize() > 16) return DType::kNone;
   const DType result = from_abi(
@@ -65,7 +67,8 @@ Tensor borrow_tensor(const py::handle& value, const std::string& what) {
     throw Error(ErrorCode::kInvalid, cat(what, " has dtype ", std::string(py::str(array.dtype())),
                                          ", which no tensor can hold"));
   }
-  if (!can_borrow(array)) array = array.attr("astype")(to_numpy(dtype), "C");
+  if (!can_borrow(array))
+    array = array.attr("astype")(array.dtype().attr("newbyteorder")("="), "C");
   const Shape shape(array.shape(), array.shape() + array.ndim());
   Shape strides(array.strides(), array.strides() + array.ndim());
   for (int64_t& stride : strides) stride /= array.itemsize();

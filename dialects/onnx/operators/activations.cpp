@@ -1,4 +1,5 @@
 // Activations. Those of several steps compute 16-bit floats in f32.
+#include "lowering/formulas.hpp"
 #include "operators.hpp"
 
 namespace oarlock::onnx {
@@ -56,22 +57,18 @@ Value parametric_relu(Node node) {
 }
 
 // Before opset 13, the axis and all later ones count as one.
-template <Value (*kAlongAxis)(Node, Value, int64_t)>
+template <Value (*kAlongAxis)(Value, int64_t)>
 Value along_axis(Node node) {
   const Value x = node[0];
   const bool flattens = node.opset() < 13;
   const int64_t rank = rank_of(x);
   const int64_t axis = node.attr("axis") ? node.axis() : axis_in(flattens ? 1 : -1, rank);
-  if (!flattens || axis == rank - 1) return kAlongAxis(node, x, axis);
+  if (!flattens || axis == rank - 1) return kAlongAxis(x, axis);
   const Value rows = reshape(x, shape({size_product(x, 0, axis), size_product(x, axis, rank)}));
-  return reshape(kAlongAxis(node, rows, 1), shape_of(x));
+  return reshape(kAlongAxis(rows, 1), shape_of(x));
 }
 
-Value softmax(Node node, Value x, int64_t axis) {
-  return emit("softmax", {x}, {{"axis", axis}, {"log", node.op_type() == "LogSoftmax"}});
-}
-
-Value hardmax(Node /*node*/, Value x, int64_t axis) {
+Value hardmax(Value x, int64_t axis) {
   return cast(equals(arg_reduce(x, "max", axis, true), positions(x, axis)), x.dtype());
 }
 
@@ -117,7 +114,7 @@ void add_activations(Operators& ops) {
   ops.add("GeGLU", "A, B; approximate: none|tanh = none", rounded_once<gated<gelu>>);
   ops.add("Shrink", "X; bias: float = 0, lambd: float = 0.5", shrink);
   ops.add("Softmax", "X; axis?: int", along_axis<softmax>);
-  ops.add("LogSoftmax", "X; axis?: int", along_axis<softmax>);
+  ops.add("LogSoftmax", "X; axis?: int", along_axis<log_softmax>);
   ops.add("Hardmax", "X; axis?: int", along_axis<hardmax>);
   ops.add("Dropout", "data, ratio?, training_mode?; ratio?: float, seed?: int", dropout);
 }

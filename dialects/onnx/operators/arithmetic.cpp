@@ -1,5 +1,6 @@
 // Elementwise arithmetic, comparisons and casts.
 #include <numbers>
+#include "lowering/formulas.hpp"
 #include "operators.hpp"
 
 namespace oarlock::onnx {
@@ -13,6 +14,24 @@ Value power(Node node) {
     dtype = is_whole ? DType::kI64 : dtype == DType::kF32 ? dtype : DType::kF64;
   }
   return cast(binary("pow", cast(base, dtype), cast(exponent, dtype)), base.dtype());
+}
+
+// Null unless x is that reduction and keeps its dimensions.
+Op reduction_behind(Value x, std::string_view kind) {
+  const Op op = x.producer("tensor.reduce");
+  return op && op.string_attr("kind") == kind && op.bool_attr("keep_dims") ? op : Op();
+}
+
+// A log-softmax that is spelled out gets the precision of the operator.
+Value logarithm(Node node) {
+  const Op sum = reduction_behind(node[0], "sum");
+  const Op powers = sum ? sum.operand(0).producer("tensor.exp") : Op();
+  const Op shift = powers ? powers.operand(0).producer("tensor.sub") : Op();
+  const Op peak = shift ? reduction_behind(shift.operand(1), "max") : Op();
+  if (peak && peak.operand(0) == shift.operand(0) && peak.attr("axes") == sum.attr("axes")) {
+    return log_of_total(shift.result(), sum.ints_attr("axes"));
+  }
+  return apply("log", node[0]);
 }
 
 Value modulo(Node node) {
@@ -94,11 +113,11 @@ Value area_sine(Value x) {
 void add_arithmetic(Operators& ops) {
   using Alias = const char* const[2];
   static constexpr Alias kUnary[] = {
-      {"Abs", "abs"},     {"Acos", "acos"},   {"Asin", "asin"},   {"Atan", "atan"},
-      {"Ceil", "ceil"},   {"Cos", "cos"},     {"Exp", "exp"},     {"Expm1", "expm1"},
-      {"Floor", "floor"}, {"Log", "log"},     {"Log1p", "log1p"}, {"Neg", "neg"},
-      {"Not", "not"},     {"Round", "round"}, {"Sign", "sign"},   {"Sin", "sin"},
-      {"Sqrt", "sqrt"},   {"Tan", "tan"},     {"Erf", "erf"},     {"BitwiseNot", "not"}};
+      {"Abs", "abs"},     {"Acos", "acos"},   {"Asin", "asin"},     {"Atan", "atan"},
+      {"Ceil", "ceil"},   {"Cos", "cos"},     {"Exp", "exp"},       {"Expm1", "expm1"},
+      {"Floor", "floor"}, {"Log1p", "log1p"}, {"Neg", "neg"},       {"Not", "not"},
+      {"Round", "round"}, {"Sign", "sign"},   {"Sin", "sin"},       {"Sqrt", "sqrt"},
+      {"Tan", "tan"},     {"Erf", "erf"},     {"BitwiseNot", "not"}};
   static constexpr Alias kBinary[] = {{"Add", "add"},
                                       {"Sub", "sub"},
                                       {"Mul", "mul"},
@@ -118,6 +137,7 @@ void add_arithmetic(Operators& ops) {
   ops.add("Greater", "A, B", [](Node node) { return less(node[1], node[0]); });
   ops.add("GreaterOrEqual", "A, B", [](Node node) { return less_equal(node[1], node[0]); });
   ops.add("Reciprocal", "X", [](Node node) { return 1 / node[0]; });
+  ops.add("Log", "X", logarithm);
   ops.add("Pow", "X, Y", power);
   ops.add("Mod", "A, B; fmod: int = 0", modulo);
   ops.add("BitShift", "X, Y; direction: LEFT|RIGHT", bit_shift);

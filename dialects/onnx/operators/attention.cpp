@@ -1,5 +1,6 @@
 // Attention, and what goes with it.
 #include <cmath>
+#include "lowering/formulas.hpp"
 #include "lowering/regions.hpp"
 #include "operators.hpp"
 
@@ -82,8 +83,7 @@ Values attention(Node node) {
     const Value scores = matmul(q * std::copysign(half, scale), k * half, false, true);
     const Value capped = cap > 0 ? apply("tanh", scores / cap) * cap : scores;
     const Value biased = bias ? capped + bias : capped;
-    const Value weights =
-        without_blind_rows(cast(emit("softmax", {cast(biased, precision)}, {{"axis", 3}}), dtype));
+    const Value weights = without_blind_rows(cast(softmax(cast(biased, precision), 3), dtype));
     const int64_t mode = node.int_attr("qk_matmul_output_mode");
     require(mode >= 0 && mode <= 3, "qk_matmul_output_mode cannot be ", mode);
     shown = Values{scores, capped, biased, weights}[mode];

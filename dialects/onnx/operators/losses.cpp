@@ -1,4 +1,5 @@
 // Losses of classifiers.
+#include "lowering/formulas.hpp"
 #include "operators.hpp"
 
 namespace oarlock::onnx {
@@ -20,7 +21,7 @@ Value negative_log_likelihood(Node node, Value log_probabilities) {
 }
 
 Values cross_entropy(Node node) {
-  const Value log_probabilities = emit("softmax", {widened(node[0])}, {{"axis", 1}, {"log", true}});
+  const Value log_probabilities = log_softmax(widened(node[0]), 1);
   return {negative_log_likelihood(node, log_probabilities),
           cast(log_probabilities, node[0].dtype())};
 }

@@ -1,5 +1,5 @@
 // Matrix products.
-#include "lowering/product.hpp"
+#include "lowering/formulas.hpp"
 #include "operators.hpp"
 
 namespace oarlock::onnx {

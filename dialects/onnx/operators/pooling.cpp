@@ -67,8 +67,14 @@ Values max_pool(Node node) {
 }
 
 Value average_pool(Node node) {
-  return pool(node[0], pool_window(node), "mean", rounds_up(node),
-              node.bool_attr("count_include_pad"));
+  const Window window = pool_window(node);
+  const bool count_padding = node.bool_attr("count_include_pad");
+  // Without dilations PyTorch, the usual source, settles it: only the declared padding counts.
+  if (count_padding && rounds_up(node) && std::ranges::max(window.dilations) > 1) {
+    unsupported(
+        "with dilations, ceil_mode and count_include_pad, runtimes disagree on the divisor");
+  }
+  return pool(node[0], window, "mean", rounds_up(node), count_padding);
 }
 
 Value powers(Node node) {

@@ -1,5 +1,5 @@
 // Quantised operators. They compute exactly, and no faster than floats.
-#include "lowering/product.hpp"
+#include "lowering/formulas.hpp"
 #include "lowering/window.hpp"
 
 namespace oarlock::onnx {
@@ -54,7 +54,7 @@ Values dynamic_quantize(Node node) {
   const Value x = node[0];
   const Dims all = sequence(0, rank_of(x));
   const Value low = minimum(reduce(x, "min", all), 0), high = maximum(reduce(x, "max", all), 0);
-  const Value scale = select(equals(high, low), 1, high - low) / 255;
+  const Value scale = select(equals(high, low), 1, (high - low) / 255);
   const Value zero_point = quantised(-low / scale, {}, DType::kU8);
   return {quantised(x / scale, zero_point, DType::kU8), scale, zero_point};
 }

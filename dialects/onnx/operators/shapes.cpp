@@ -78,9 +78,9 @@ Value slice_node(Node node) {
   const int64_t rank = rank_of(x);
   const Value starts = shape({node.attr_or_operand("starts", 1)});
   const Value ends = shape({node.attr_or_operand("ends", 2)});
-  const int64_t count = length_of(starts, "starts");
-  const Value steps = node[4] ? shape({node[4]}) : ints(Dims::filled(count, 1));
   const Value axes = node.attr_or_operand("axes", 3);
+  const int64_t count = axes ? length_of(axes, "the axes") : length_of(starts, "starts");
+  const Value steps = node[4] ? shape({node[4]}) : ints(Dims::filled(count, 1));
   if (auto known = axes ? known_ints(axes) : sequence(0, count)) {
     for (int64_t& axis : *known) axis = axis_in(axis, rank);
     return emit("slice", {x, starts, ends, steps}, {{"axes", *known}});
