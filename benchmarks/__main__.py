@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import assets, latency, load, machine, sizes, tables
+from benchmarks import assets, latency, load, machine, onnx_models, sizes, tables
 from benchmarks.ocr import programs
 from benchmarks.process import ENGINES
 from benchmarks.publish import publish, write_atomically
 from benchmarks.workloads import WORKLOADS
 
-SUITES = ["latency", "load", "sizes", "programs"]
+SUITES = ["latency", "load", "sizes", "programs", "onnx"]
 SELECTORS = ["suites", "workloads", "engines", "threads", "rounds"]
 
 
@@ -97,6 +97,16 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
         for program, title in programs.PROGRAMS.items():
             with step(f"{title} reading a page"):
                 results["programs"][title] = programs.measure(program)
+    if "onnx" in suites and {"oarlock", "onnxruntime"} <= set(engines):
+        results["onnx"] = {"ocr": {}, "minilm": {}}
+        readers, rounds = [name for name in engines if name != "paddle"], arguments.rounds or 5
+        for name in onnx_models.OCR_MODELS:
+            with step(f"{name} from ONNX"):
+                results["onnx"]["ocr"][name] = onnx_models.measure_ocr(name, rounds)
+        for shape in onnx_models.MINILM_SHAPES:
+            with step(f"MiniLM on {shape}"):
+                times = onnx_models.measure_minilm(shape, readers, rounds)
+                results["onnx"]["minilm"]["x".join(map(str, shape))] = times
     return results
 
 

@@ -73,10 +73,16 @@ class Process:
     """An engine with models loaded. It is stopped between calls, so its threads cannot spin."""
 
     def __init__(
-        self, engine: str, workloads: list[Workload], threads: int | None, avx2: bool = False
+        self,
+        engine: str,
+        workloads: list[Workload],
+        threads: int | None,
+        avx2: bool = False,
+        models: list[dict[str, Any]] | None = None,
     ) -> None:
+        """`models` stands in for the corpus's files, as `describe` gives them."""
         self.engine, self.workloads = engine, workloads
-        models = [describe(workload, engine, threads) for workload in workloads]
+        models = models or [describe(workload, engine, threads) for workload in workloads]
         self.folder = Path(tempfile.mkdtemp(prefix="oarlock-bench-"))
         self.output_files = [self.folder / f"{index}.npz" for index in range(len(workloads))]
         environment = ENGINES["paddle" if engine == JUDGE else engine].environment

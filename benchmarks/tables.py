@@ -181,6 +181,20 @@ def programs_section(results: Results) -> str:
     return table(["Program", "Measure", "oarlock", "Paddle", "Lead"], rows, 2) if rows else ""
 
 
+def onnx_section(results: Results) -> str:
+    ocr, minilm = (results.get("onnx", {}).get(part, {}) for part in ("ocr", "minilm"))
+    rows = []
+    for name, sources in ocr.items():
+        paddle, onnx = time_ms(sources["paddle"]), time_ms(sources["onnx"])
+        rows.append([f"`{name}`", figure(paddle), figure(onnx), f"{onnx / paddle - 1:+.1%}"])
+    parts = [table(["oarlock, ms", "From Paddle", "From ONNX", "Change"], rows)] if rows else []
+    if minilm:
+        names = [ENGINES[engine].title for engine in next(iter(minilm.values()))]
+        rows = [[shape, *compared(engines, time_ms)] for shape, engines in minilm.items()]
+        parts.append(table(["MiniLM, ms", *names, "Lead"], rows))
+    return "\n".join(parts)
+
+
 def sections(results: Results) -> dict[str, str]:
     """By the names of their places in docs/performance.md."""
     failures = "".join(f"\nLeft out: {text.splitlines()[0]}\n" for text in results["failures"])
@@ -194,4 +208,5 @@ def sections(results: Results) -> dict[str, str]:
         "load": load_section(results),
         "sizes": sizes_section(results),
         "programs": programs_section(results),
+        "onnx": onnx_section(results),
     }
