@@ -1,4 +1,5 @@
 // Elementwise arithmetic, comparisons and casts.
+#include <cmath>
 #include <numbers>
 #include "lowering/formulas.hpp"
 #include "operators.hpp"
@@ -72,7 +73,7 @@ Value clip(Node node) {
     const Variable bound = node[index].constant();
     if (!bound || bound.tensor().count() != 1 || !is_float(x.dtype())) return std::nullopt;
     const auto value = bound.tensor().element<double>(0);
-    return value == value ? std::optional(value) : std::nullopt;
+    return std::isnan(value) ? std::nullopt : std::optional(value);
   };
   const auto low = number("min", 1, -kInfinity), high = number("max", 2, kInfinity);
   if (low && high) return emit("clamp", {x}, {{"min", *low}, {"max", *high}});

@@ -1,4 +1,4 @@
-// Quantised operators. They compute exactly, and no faster than floats.
+// Quantised operators. Their sums are exact, on the kernels for integers and f64.
 #include "lowering/formulas.hpp"
 #include "lowering/window.hpp"
 

@@ -125,3 +125,12 @@ def test_denormals_are_flushed_in_a_run_and_in_constant_folding(passes):
     program.output(*program.op("tensor.mul", [*program.op("tensor.mul", [tiny, small]), large]))
     session = oarlock.Session(str(program).encode(), "reference", options={"passes": passes})
     assert list(session.run([]).values()) == [0]
+
+
+@pytest.mark.parametrize("bits", [16, 32, 64])
+def test_unsigned_integers_use_their_highest_bit(bits):
+    highest = 2**bits - 1
+    operands = f"u{bits}[2] = [{highest}, 7], u{bits}[2] = [2, {highest}]"
+    wanted = {"div": [highest // 2, 0], "add": [1, 6], "less": [False, True]}
+    for name, want in wanted.items():
+        assert run(name, operands).tolist() == want
