@@ -131,7 +131,11 @@ void complete(Op op, wire::Operator& out) {
     set_attribute(out, "scale", Kind::kFloat,
                   op.floats_attr("scale").empty() ? 0 : op.floats_attr("scale")[0]);
   }
-  if (name == "slice_array") {
+  if (name == "slice_array_dense") {
+    set_attribute(out, "ends", Kind::kInts, IntList{INT32_MAX});
+    set_attribute(out, "decrease_axis", Kind::kInts, IntList{0});
+  }
+  if (name.starts_with("slice_array")) {
     set_attribute(out, "axes", Kind::kInts, IntList{0});
     set_attribute(out, "infer_flags", Kind::kInts, IntList{out.inputs_size() > 1 ? -1 : 1});
   }
@@ -164,7 +168,7 @@ void complete(Op op, wire::Operator& out) {
 bool has_legacy_operator(Op op) {
   return find_rule_giving(short_name(op)) ||
          is_one_of(short_name(op),
-                   " array_write combine full full_int_array shape64 slice_array_dense "
+                   " array_write combine full full_int_array shape64 "
                    "vec_slice vec_split ");
 }
 
@@ -270,7 +274,7 @@ void OperatorWriter::write(Op op) {
   } else if (name == "matmul" && keeps_lod_) {
     write_by_rule(op, *find_rule("matmul"));
   } else {
-    write_by_rule(op, *find_rule_giving(name == "slice_array_dense" ? "array_read" : name));
+    write_by_rule(op, *find_rule_giving(name));
   }
 }
 

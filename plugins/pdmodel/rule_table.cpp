@@ -201,6 +201,7 @@ constexpr std::string_view kRules[] = {
     "shard_index(X; index_num:int, nshards:int, shard_id:int, ignore_value=-1)",
     "slice(Input, " BOUNDS "; axes=[], infer_flags=[], decrease_axis=[])",
     "slice slice_array(Input, " BOUNDS ")",
+    "slice slice_array_dense(Input, StartsTensor|StartsTensorList*|@starts=[])",
     "strided_slice(Input, " BOUNDS ", StridesTensor|StridesTensorList*|@strides=[]; axes=[])",
     "take_along_axis(Input, Index; axis<Axis:int) Result",
     "where_index nonzero(Condition)",
