@@ -54,7 +54,9 @@ void add_offset_outputs(Builder& b) {
   const Block body = b.program().body();
   b.insert_at_end(body);
   for (const Op op : body.ops()) {
-    const Value offsets = op.is("builtin.output") ? find_offsets(op.operand(0)) : Value();
+    Value offsets = op.is("builtin.output") ? find_offsets(op.operand(0)) : Value();
+    // Offsets that only pass through may be empty, which stands for no LoD.
+    if (const Op check = offsets.producer("paddle.checked_lod")) offsets = check.operand(0);
     if (offsets)
       b.create("builtin.output", {offsets}, {{"name", cat(op.string_attr("name"), kSuffix)}});
   }
