@@ -114,7 +114,8 @@ def test_paddle_loads_what_is_saved(tmp_path, version):
     nested = {"epoch": 3, "model": collections.OrderedDict(STATE), "history": [np.float32(1.5)]}
     values = {"state": STATE, "protocol2": nested, "protocol4": nested, "binary": STATE["columns"]}
     if version == "3.3.1":
-        values["safetensors"] = STATE
+        # Paddle cannot read an empty tensor from any safetensors file.
+        values["safetensors"] = {key: array for key, array in STATE.items() if array.size}
     for case, value in values.items():
         oarlock.save(value, tmp_path / case, **CASES[case][1])
     script = """if True:

@@ -25,6 +25,7 @@ def minilm_file():
         stop(f"the hub cannot be reached: {error}")
 
 
+@pytest.mark.slow
 def test_minilm_from_the_hub(minilm_file):
     session, judge = oarlock.Session(MINILM), runtime_session(minilm_file)
     for batch, length in [(1, 32), (3, 45)]:

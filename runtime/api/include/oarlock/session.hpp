@@ -17,7 +17,7 @@
 namespace oarlock {
 
 // For backends and passes. An unknown key is an error. The core's own key is "passes": "on", "off",
-// or names with commas between, each after + or -, as in "off,+fold-constants".
+// or names with commas between, each after + or -, as in "off,+simplify".
 using Options = std::map<std::string, std::string>;
 
 struct SessionOptions {
