@@ -1,7 +1,8 @@
 """Working memory: what is held, given back and bounded."""
 
+import multiprocessing
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -46,8 +47,7 @@ def test_release_memory_gives_the_arena_back_to_the_system():
     assert np.array_equal(output(session, LARGE), want)
 
 
-@without_sanitizer
-def test_memory_stays_flat_over_2000_sizes():
+def growth_over_2000_sizes():
     session = oarlock.Session(DIGITS_MODEL)
     pixels = np.ones(32 * 2400, np.float32)
     widths = [2400, *np.random.default_rng(0).permutation(np.arange(100, 2400))]
@@ -55,8 +55,16 @@ def test_memory_stays_flat_over_2000_sizes():
         output(session, pixels[: 32 * width].reshape(1, 1, 32, width))
         if index == 300:
             held, resident = session.memory_held, resident_bytes()
-    assert session.memory_held == held
-    assert resident_bytes() - resident < MIB
+    return session.memory_held - held, resident_bytes() - resident
+
+
+@without_sanitizer
+def test_memory_stays_flat_over_2000_sizes():
+    # In a process of its own: the kernel may at any time turn other tests' heap into huge pages.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+        held, resident = child.submit(growth_over_2000_sizes).result()
+    assert held == 0
+    assert resident < MIB
 
 
 def test_a_run_over_the_limit_is_refused_and_the_next_one_works():
