@@ -6,7 +6,7 @@ import subprocess
 import sys
 import textwrap
 
-from project import BUILD, COMMAND, DIGITS
+from project import BUILD, COMMAND, DIGITS, ROOT
 
 PROBE_PLUGIN = BUILD / "tests/probe/probe.so"
 DIGITS_MODEL = DIGITS / "model"
@@ -38,6 +38,8 @@ def identity(type_text):
 
 
 def run_process(*command, status=0, env=None, timeout=600, **options):
+    if str(command[0]).startswith(str(ROOT / "build/envs")):
+        env = {"LD_PRELOAD": "", **(env or {})}  # Paddle aborts under ASan.
     result = subprocess.run(
         list(map(str, command)),
         env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},

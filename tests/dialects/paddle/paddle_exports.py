@@ -3,14 +3,13 @@
 import fcntl
 import functools
 import hashlib
-import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 from paddle_cases import CASES
 
 from project import BUILD, paddle_python
+from running import run_process
 
 HERE = Path(__file__).parent
 ORACLE = HERE / "paddle_oracle.py"
@@ -38,9 +37,7 @@ def export_all(version, full):
         keys = [case.key for case in wanted if not (folder / case.key).exists()]
         if keys:
             command = [paddle_python(version), ORACLE, folder, *keys]
-            environment = os.environ | {"OMP_NUM_THREADS": "1"}
-            done = subprocess.run(command, env=environment, capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout[-300:] + done.stderr[-2000:]
+            run_process(*command, env={"OMP_NUM_THREADS": 1}, timeout=3000)
     return folder
 
 
