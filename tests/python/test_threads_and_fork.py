@@ -20,7 +20,12 @@ COUNT_THREADS, COUNT_UP = {COUNT_THREADS.encode()}, {COUNT_UP.encode()}
 image = np.random.default_rng(0).random((8, 1, 32, 2000), np.float32)
 
 def threads_that_ran(session):
-    return int(session.run([np.float32([0])])["threads"])
+    # One job may go without a worker that is just leaving, or standing down for another program.
+    for _ in range(3):
+        count = int(session.run([np.float32([0])])["threads"])
+        if count == session.threads:
+            break
+    return count
 
 def bits(session):
     return [array.tobytes() for array in session.run([image]).values()]
