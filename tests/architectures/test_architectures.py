@@ -1,7 +1,5 @@
 """Compares oarlock with Paddle on whole networks of kinds that the corpus lacks."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +7,7 @@ import pytest
 
 import oarlock
 from project import ROOT, paddle_python
+from running import run_process
 
 pytestmark = pytest.mark.slow
 
@@ -22,9 +21,7 @@ TOLERANCE = 1e-4
 def exports(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("architectures")
     command = [paddle_python(request.param), EXPORTER, folder, *NAMES]
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT / "tests")}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-2000:]
+    run_process(*command, env={"OMP_NUM_THREADS": 1, "PYTHONPATH": ROOT / "tests"}, timeout=3000)
     return folder
 
 
