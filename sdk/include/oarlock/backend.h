@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-enum { OAR_COPY_TO_DEVICE = 1, OAR_COPY_TO_HOST = 2 };
+enum { OAR_COPY_TO_DEVICE = 1, OAR_COPY_TO_HOST = 2, OAR_COPY_ON_DEVICE = 3 };
 
 /* A backend that computes in host memory needs only its name. */
 typedef struct oar_backend_def {
@@ -40,6 +40,27 @@ typedef struct oar_backend_def {
   oar_error* (*stream_new)(void* state, void** out_stream);
   void (*stream_free)(void* state, void* stream);
   oar_error* (*stream_wait)(void* state, void* stream);
+
+  /* Optional, as is each of what follows. `target` comes with no flags and 24 bits. */
+  void (*describe)(void* state, oar_target* target);
+  /* Gives the memory that the backend has pooled back to the device. */
+  void (*release_memory)(void* state);
+
+  /* For tensors that are shared with another library. Later work on `stream` waits for what has
+   * been queued so far on the device's default stream, DLPack's 1 for CUDA and 0 for ROCm. */
+  oar_error* (*stream_follow_default)(void* state, void* stream);
+  /* Replaces `deallocate` for memory that work on another library's streams may still be using. */
+  void (*deallocate_shared)(void* state, void* memory);
+
+  /* OAR_TARGET_REPLAYS needs these four. Between the first two, `stream` records the work of
+   * kernels and does not do it. The host ends each capture, also after an error. It launches a
+   * graph only on the stream that recorded it, and only while every address and plan in it still
+   * holds. */
+  oar_error* (*capture_begin)(void* state, void* stream);
+  oar_error* (*capture_end)(void* state, void* stream, void** out_graph);
+  oar_error* (*graph_launch)(void* state, void* stream, void* graph);
+  /* A launch may still be under way. */
+  void (*graph_free)(void* state, void* graph);
 } oar_backend_def;
 
 /* What a kernel takes for an operand or a result. Without flags a tensor is dense. */
@@ -56,6 +77,11 @@ enum {
   OAR_OPERAND_ON_HOST = 16
 };
 
+enum {
+  /* `run` waits for the device, or does more than queue work on the stream: never captured. */
+  OAR_KERNEL_SYNCHRONOUS = 1
+};
+
 typedef struct oar_kernel_setup {
   size_t struct_size;
   const oar_op* op; /* Outlives the kernel. Its constants must be retained to be kept. */
@@ -67,6 +93,7 @@ typedef struct oar_kernel_setup {
   int32_t declined; /* Passes the operation on to the next kernel, decomposition or backend. */
   void* state;
   const char* label; /* Names the variant in reports. Lives as long as the state. */
+  uint32_t flags;
 } oar_kernel_setup;
 
 /* Tensors have their final shapes and strides. Only constants and `$` operands have `data`. */

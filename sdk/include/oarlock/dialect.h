@@ -22,6 +22,17 @@ typedef struct oar_dialect_def {
   uint32_t flags;
 } oar_dialect_def;
 
+/* A dialect's type, `!name<parameters>`, or its attribute, `#name<parameters>`. One that nobody
+ * defines is carried along unchecked. */
+typedef struct oar_parametric_def {
+  size_t struct_size;
+  const char* name; /* With its dialect: "sparse.layout". */
+  const char* doc;
+  void* data;
+  /* Optional. Called before one is made. */
+  oar_error* (*verify)(void* data, const oar_attr* const* parameters, size_t count);
+} oar_parametric_def;
+
 /* One shape rule serves twice. While a program is built, dimensions may be OAR_UNKNOWN_DIM and only
  * constants have `data`. For each new input shape of a run, every dimension is known and the `$`
  * operands have `data`, dense and in host memory. Strides mean nothing here. A run does
@@ -41,6 +52,17 @@ typedef struct oar_shape_query {
   /* The elements of a small integer result, some perhaps OAR_UNKNOWN_ELEMENT. Ignored in a run. */
   oar_error* (*set_known)(struct oar_shape_query* query, size_t result, oar_ints elements);
 } oar_shape_query;
+
+/* Asks for the vector-Jacobian product of one operation, as operations. A gradient has the dtype
+ * and shape of its value, and NULL stands for zeros. */
+typedef struct oar_gradient_query {
+  size_t struct_size;
+  oar_builder* builder; /* Placed where the operands and results of `op` are visible. */
+  const oar_op* op;
+  oar_value* const* result_gradients; /* At least one is not NULL. */
+  const uint8_t* wanted;              /* For each operand. */
+  oar_value** operand_gradients; /* The rule writes those that are wanted. All start as NULL. */
+} oar_gradient_query;
 
 /* A signature reads `operands; attributes -> results {regions}`, and any part may be left out:
  *
@@ -73,6 +95,8 @@ typedef struct oar_op_def {
   oar_rewrite_fn lower;
   /* May replace `op` by something cheaper. */
   oar_rewrite_fn simplify;
+  /* An operator without one is differentiated through its lowering, if it has that. */
+  oar_error* (*gradient)(void* data, oar_gradient_query* query);
 } oar_op_def;
 
 enum {

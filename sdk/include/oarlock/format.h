@@ -24,6 +24,7 @@ typedef struct oar_sink {
   /* Appends to the file at `path`, which is the sink's or one beside it. Files take their names
    * only once the whole program is written. */
   oar_error* (*append)(struct oar_sink* sink, const char* path, const void* data, size_t size);
+  const oar_options* options; /* Those that the user gave for this save. */
 } oar_sink;
 
 typedef struct oar_format_def {

@@ -50,7 +50,8 @@ enum {
   OAR_ATTR_INTS = 5,   /* `count` int64_t. */
   OAR_ATTR_FLOATS = 6, /* `count` doubles. */
   OAR_ATTR_TYPE = 7,   /* One const oar_type*. */
-  OAR_ATTR_ARRAY = 8   /* `count` const oar_attr*. */
+  OAR_ATTR_ARRAY = 8,  /* `count` const oar_attr*. */
+  OAR_ATTR_DIALECT = 9 /* `count` const oar_attr*: a string, "dialect.name", then parameters. */
 };
 
 typedef struct oar_attr_info {
@@ -72,7 +73,12 @@ enum {
   OAR_TRAIT_ELEMENTWISE = 2,
   OAR_TRAIT_COMMUTATIVE = 4,
   /* Draws random numbers: may be dropped when unused, but never folded or merged. */
-  OAR_TRAIT_RANDOM = 8
+  OAR_TRAIT_RANDOM = 8,
+  /* Its regions use no value from outside them, and no rewrite may make them. */
+  OAR_TRAIT_ISOLATED = 16,
+  /* Its kernel compiles the regions, so the host neither places nor runs their operations. Needs
+   * OAR_TRAIT_ISOLATED. */
+  OAR_TRAIT_COMPILED_REGIONS = 32
 };
 
 /* Valid until the operation is next edited. */
@@ -117,6 +123,25 @@ typedef struct oar_parameter {
   const oar_type* type;
   oar_variable* bytes; /* A 1-D u8 tensor, or NULL if the parameter is only declared. */
 } oar_parameter;
+
+enum {
+  /* The program is compiled once for each set of input shapes, which its passes then see. */
+  OAR_TARGET_FIXED_SHAPES = 1,
+  /* Quantise and dequantise operators are not folded before the backend's passes. */
+  OAR_TARGET_KEEPS_QUANTISATION = 2,
+  /* The host may record the work of a repeated shape through the backend's `capture_begin`. */
+  OAR_TARGET_REPLAYS = 4
+};
+
+/* What an opened backend says of itself. */
+typedef struct oar_target {
+  size_t struct_size;
+  uint32_t flags;
+  /* The significand bits that its float32 arithmetic keeps: 24, or 11 if it rounds to half or TF32.
+   * Tolerances follow from it. */
+  int32_t precision_bits;
+  const char* device_name; /* For reports. May be NULL. Lives as long as the backend's state. */
+} oar_target;
 
 /* Called with the builder placed before `op`. Matches first, then edits through the builder. */
 typedef oar_error* (*oar_rewrite_fn)(void* data, oar_builder* builder, oar_op* op);
@@ -240,6 +265,8 @@ typedef struct oar_ir_api {
    */
   oar_error* (*evaluate)(oar_builder* builder, const oar_op* op, oar_variable** out_results);
   oar_error* (*run_pass)(oar_builder* builder, oar_string name);
+  /* The backend that the program is being compiled for. NULL if there is none. */
+  const oar_target* (*builder_target)(const oar_builder* builder);
 } oar_ir_api;
 
 #ifdef __cplusplus

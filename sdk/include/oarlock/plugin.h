@@ -40,10 +40,20 @@ typedef struct oar_registry_api {
    */
   oar_error* (*add_interface)(oar_registrar* registrar, const char* dialect, const char* name,
                               uint32_t major, const void* table);
-  /* The plugin is skipped unless "dialect:NAME", "backend:NAME" or "format:NAME" is there. */
+  /* The plugin is skipped unless "dialect:NAME", "backend:NAME" or "format:NAME" is there. With
+   * "abi:1.2" the host must have at least that version. */
   oar_error* (*require)(oar_registrar* registrar, const char* feature);
   /* NULL if absent. From any thread, but not while registering: files load in any order. */
   const void* (*find_interface)(const char* dialect, const char* name, uint32_t major);
+  /* 0 if absent. Not while registering either. */
+  uint32_t (*dialect_version)(const char* dialect);
+  oar_error* (*add_type)(oar_registrar* registrar, const oar_parametric_def* def);
+  oar_error* (*add_attribute)(oar_registrar* registrar, const oar_parametric_def* def);
+  /* For a backend that is large or needs a vendor's libraries: the host loads the plugin `library`,
+   * which adds it, only when a user chooses `name`. The path is relative to this plugin's folder.
+   */
+  oar_error* (*announce_backend)(oar_registrar* registrar, const char* name, const char* doc,
+                                 const char* library);
 } oar_registry_api;
 
 /* Lives as long as the process. */

@@ -34,6 +34,11 @@ class Builder : public Context {
   oar_builder* abi() const { return abi_; }
   Program program() const { return host->ir->builder_program(abi_); }
   Options options() const { return host->ir->builder_options(abi_); }
+  // Whether the backend that the program is being compiled for has this OAR_TARGET_ flag.
+  bool target_has(uint32_t flag) const {
+    const oar_target* target = host->ir->builder_target(abi_);
+    return target && (target->flags & flag) != 0;
+  }
 
   InsertionPoint insertion_point() const {
     oar_op* before = nullptr;

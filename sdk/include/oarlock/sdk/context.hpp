@@ -100,6 +100,14 @@ class Context {
     check(host->ir->dialect_type(context_, to_abi(name), attrs.data(), attrs.size(), &type));
     return type;
   }
+  Attr dialect_attr(std::string_view name, const std::vector<AttrValue>& parameters = {}) const {
+    std::vector<const oar_attr*> parts{attr(name).abi()};
+    for (const AttrValue& parameter : parameters) parts.push_back(attr(parameter).abi());
+    const oar_attr_info info{OAR_ATTR_DIALECT, parts.data(), parts.size()};
+    const oar_attr* made = nullptr;
+    check(host->ir->attr_new(context_, &info, &made));
+    return made;
+  }
 
  private:
   oar_context* context_;

@@ -81,8 +81,14 @@ class Attr : public Handle<const oar_attr> {
   Floats as_floats() const { return items<double>(OAR_ATTR_FLOATS, "a list of floats"); }
   Type as_type() const { return items<const oar_type*>(OAR_ATTR_TYPE, "a type")[0]; }
   std::span<const Attr> as_array() const { return items<Attr>(OAR_ATTR_ARRAY, "an array"); }
+  // Of a dialect's attribute.
+  std::string_view name() const { return dialect_parts()[0].as_string(); }
+  std::span<const Attr> parameters() const { return dialect_parts().subspan(1); }
 
  private:
+  std::span<const Attr> dialect_parts() const {
+    return items<Attr>(OAR_ATTR_DIALECT, "a dialect's");
+  }
   template <class T>
   std::span<const T> items(int32_t wanted, const char* description) const {
     const oar_attr_info* info = abi_ ? host->ir->attr_info(abi_) : nullptr;

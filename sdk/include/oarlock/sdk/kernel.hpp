@@ -31,6 +31,7 @@ class KernelSetup {
   void result_takes(size_t index, uint32_t flags) {
     if (index < op().results().size()) abi_->result_flags[index] |= flags;
   }
+  void set_synchronous() { abi_->flags |= OAR_KERNEL_SYNCHRONOUS; }
 
  private:
   oar_kernel_setup* abi_;

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "oarlock/sdk/builder.hpp"
+#include "oarlock/sdk/gradient_query.hpp"
 #include "oarlock/sdk/kernel.hpp"
 #include "oarlock/sdk/shape_query.hpp"
 
@@ -26,11 +27,14 @@ inline constexpr uint32_t kPure = OAR_TRAIT_PURE;
 inline constexpr uint32_t kElementwise = OAR_TRAIT_ELEMENTWISE;
 inline constexpr uint32_t kCommutative = OAR_TRAIT_COMMUTATIVE;
 inline constexpr uint32_t kRandom = OAR_TRAIT_RANDOM;
+inline constexpr uint32_t kIsolated = OAR_TRAIT_ISOLATED;
+inline constexpr uint32_t kCompiledRegions = OAR_TRAIT_COMPILED_REGIONS | OAR_TRAIT_ISOLATED;
 
 using ShapeRule = std::function<void(ShapeQuery&)>;
 // Gives the values that replace the operation's results. Giving none leaves the operation alone,
 // unless the lowering has erased it itself.
 using Lowering = std::function<Values(Builder&, Op)>;
+using GradientRule = std::function<void(Builder&, GradientQuery&)>;
 // Gives null to decline the operation.
 using KernelFactory = std::function<std::unique_ptr<Kernel>(KernelSetup&)>;
 
@@ -49,7 +53,14 @@ struct OpDef {
   ShapeRule shape_rule;
   Lowering lower;
   Lowering simplify;
+  GradientRule gradient;
   std::string_view samples;
+};
+
+struct ParametricDef {
+  const char* name;
+  const char* doc = "";
+  std::function<void(std::span<const Attr> parameters)> verify;
 };
 
 struct PassDef {
@@ -67,6 +78,7 @@ class Sink {
   explicit Sink(oar_sink* abi) : abi_(abi) {}
   oar_sink* abi() const { return abi_; }
   const char* path() const { return abi_->path; }
+  Options options() const { return abi_->options; }
   void append(const std::string& path, std::string_view bytes) {
     check(abi_->append(abi_, path.c_str(), bytes.data(), bytes.size()));
   }
@@ -110,7 +122,21 @@ class Registrar {
     }
     if (kept->lower) abi.lower = rewrite<&OpDef::lower>;
     if (kept->simplify) abi.simplify = rewrite<&OpDef::simplify>;
+    if (kept->gradient) {
+      abi.gradient = [](void* data, oar_gradient_query* query) {
+        return guard([&] {
+          Builder builder(query->builder);
+          GradientQuery wrapped(query);
+          static_cast<OpDef*>(data)->gradient(builder, wrapped);
+        });
+      };
+    }
     check(host->registry->add_op(abi_, &abi));
+  }
+
+  void add_type(ParametricDef def) { add_parametric(std::move(def), host->registry->add_type); }
+  void add_attribute(ParametricDef def) {
+    add_parametric(std::move(def), host->registry->add_attribute);
   }
 
   void add_pass(PassDef def) {
@@ -162,6 +188,10 @@ class Registrar {
     check(host->registry->add_option(abi_, &def));
   }
 
+  void announce_backend(const char* name, const char* doc, const char* library) {
+    check(host->registry->announce_backend(abi_, name, doc, library));
+  }
+
   [[gnu::noinline]] void add_kernel(const char* backend, const std::string& op,
                                     KernelFactory factory, uint32_t op_version = 1) {
     oar_kernel_def abi{sizeof abi, backend, op.c_str(), op_version, keep(std::move(factory))};
@@ -206,6 +236,19 @@ class Registrar {
     static Link* last = nullptr;
     last = new Link{std::move(record), last};
     return &last->record;
+  }
+
+  void add_parametric(ParametricDef def, decltype(oar_registry_api::add_type) add) {
+    oar_parametric_def abi{sizeof abi, def.name, def.doc};
+    if (def.verify) {
+      abi.verify = [](void* data, const oar_attr* const* parameters, size_t count) {
+        return guard([&] {
+          static_cast<ParametricDef*>(data)->verify(wrap_array<Attr>(parameters, count));
+        });
+      };
+    }
+    abi.data = keep(std::move(def));
+    check(add(abi_, &abi));
   }
 
   template <Lowering OpDef::* kMember>
