@@ -10,9 +10,16 @@ from typing import TYPE_CHECKING, Any
 from oarlock import _core
 from oarlock._error import Error
 from oarlock._passes import optimize, run_passes
-from oarlock._plugins import OperatorInfo, PluginInfo, load_plugins, operators, plugins
+from oarlock._plugins import (
+    OperatorInfo,
+    PluginInfo,
+    load_backend,
+    load_plugins,
+    operators,
+    plugins,
+)
 from oarlock._program import OperationInfo, Program, TensorInfo, load_program
-from oarlock._session import Placement, ProfileEvent, Session
+from oarlock._session import Placement, ProfileEvent, Session, Target
 
 if TYPE_CHECKING:
     from oarlock import compat, inference, static
@@ -28,10 +35,12 @@ __all__ = [
     "ProfileEvent",
     "Program",
     "Session",
+    "Target",
     "TensorInfo",
     "compat",
     "inference",
     "load",
+    "load_backend",
     "load_plugins",
     "load_program",
     "operators",

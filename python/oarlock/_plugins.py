@@ -62,3 +62,9 @@ def load_plugins(path: str | os.PathLike[str]) -> None:
     """Loads a plugin, or a folder of them. One that cannot load is skipped: see `plugins`."""
     load_entry_points()
     _core.load_plugins(path)
+
+
+def load_backend(name: str) -> None:
+    """Some backends, such as cuda, load when a session first chooses them. This loads one now."""
+    load_entry_points()
+    _core.load_backend(name)

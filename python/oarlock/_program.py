@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from oarlock import _core
 from oarlock._error import Error
 from oarlock._plugins import load_entry_points
+from oarlock._settings import Options, options_as_text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -77,9 +78,9 @@ class Program:
         self._core.set_parameter(name, value)
         self._revision += 1
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes atomically, in the format that the path's ending names."""
-        self._core.save(as_path(path))
+    def save(self, path: str | os.PathLike[str], options: Options | None = None) -> None:
+        """Writes atomically, in the format that the path's ending names, with its `options`."""
+        self._core.save(as_path(path), options_as_text(options))
 
 
 def is_path(model: object) -> bool:

@@ -17,7 +17,7 @@ from oarlock._program import (
     model_path,
     tensor_infos,
 )
-from oarlock._settings import Options, session_options
+from oarlock._settings import Options, Shapes, session_options
 
 if TYPE_CHECKING:
     import numpy.typing as npt
@@ -47,6 +47,15 @@ class ProfileEvent(NamedTuple):
     depth: int
 
 
+class Target(NamedTuple):
+    """What a backend says of its device. Full float32 arithmetic has 24 `precision_bits`."""
+
+    backend: str
+    device_name: str
+    precision_bits: int
+    needs_fixed_shapes: bool
+
+
 def _dict_or_list(inputs: Inputs) -> Inputs:
     if isinstance(inputs, (dict, list, tuple)):
         return inputs
@@ -68,6 +77,8 @@ class Session:
         memory_limit: Bytes of working memory for all concurrent runs together.
         strict: Makes it an error if an operation would fall back to another backend.
         options: For backends and passes. An unknown key is an error.
+        shapes: Pins inputs to shapes, in which None or -1 stays free. A backend that needs fixed
+            shapes compiles for them at once, and otherwise for each new shape of a run.
     """
 
     def __init__(
@@ -78,8 +89,10 @@ class Session:
         memory_limit: int | None = None,
         strict: bool = False,
         options: Options | None = None,
+        *,
+        shapes: Shapes | None = None,
     ) -> None:
-        settings = session_options(device, threads, memory_limit, strict, options)
+        settings = session_options(device, threads, memory_limit, strict, options, shapes)
         load_entry_points()
         if is_path(model):
             # Unlike a Program, this frees each weight once it is packed.
@@ -107,6 +120,10 @@ class Session:
     @property
     def placement(self) -> list[Placement]:
         return [Placement(*row) for row in self._core.placement()]
+
+    @property
+    def target(self) -> Target:
+        return Target(*self._core.target())
 
     @property
     def threads(self) -> int:

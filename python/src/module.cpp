@@ -194,6 +194,12 @@ void bind_session(py::module_& module) {
       .def("outputs", [](const Session& self) { return to_rows(self.outputs()); })
       .def("placement", [](const Session& self) { return to_rows(self.placement()); })
       .def("text", [](const Session& self) { return to_python(self.text()); })
+      .def("target",
+           [](const Session& self) {
+             const Target target = self.target();
+             return py::make_tuple(target.backend, to_python(target.device_name),
+                                   target.precision_bits, target.needs_fixed_shapes);
+           })
       .def("threads", &Session::threads)
       .def("memory_held", &Session::memory_held, WithoutGil())
       .def("release_memory", &Session::release_memory, WithoutGil());
@@ -213,13 +219,15 @@ void bind_session(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate_exception);
   py::class_<SessionOptions>(module, "SessionOptions")
-      .def(py::init<std::string, std::optional<int>, std::optional<size_t>, bool, Options>());
+      .def(py::init<std::string, std::optional<int>, std::optional<size_t>, bool, Options,
+                    std::map<std::string, Shape>>());
   bind_program(module);
   bind_static_io(module);
   bind_session(module);
   module.def("plugins", [] { return to_rows(plugins()); });
   module.def("operators", [] { return to_rows(operators()); });
   module.def("load_plugins", &load_plugins, WithoutGil());
+  module.def("load_backend", &load_backend, WithoutGil());
   module.def("version", &version);
 }
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "ir/program.hpp"
+#include "oarlock/extension.hpp"
 #include "oarlock/program.hpp"
 
 namespace oarlock {
@@ -20,10 +21,8 @@ template <class Body>
 auto translate_errors(const Body& body) {
   try {
     return body();
-  } catch (const sdk::Error& error) {
-    const bool is_known = error.code() >= OAR_ERROR_INVALID && error.code() <= OAR_ERROR_INTERNAL;
-    throw Error(is_known ? static_cast<ErrorCode>(error.code()) : ErrorCode::kInternal,
-                error.what());
+  } catch (sdk::Error& error) {
+    throw_error(error.release());
   } catch (const std::filesystem::filesystem_error& error) {
     throw Error(ErrorCode::kIo, cat(error.path1().string(), ": ", error.code().message()));
   } catch (const std::bad_alloc&) {
@@ -37,7 +36,7 @@ std::unique_ptr<ir::Program> copy_of(const Program& program);
 std::vector<TensorInfo> ports_of(const ir::Program& program, const ir::OpRecord* kind);
 
 // Both share the memory, unless the tensor is not contiguous.
-Tensor to_tensor(ir::Variable variable);
+Tensor to_tensor(ir::Variable variable, const char* backend = nullptr);
 ir::Variable to_variable(const Tensor& tensor);
 
 }  // namespace api

@@ -30,6 +30,8 @@ std::vector<PluginInfo> plugins() {
     info.formats = names_of(held->formats);
     info.passes = names_of(held->passes);
     info.backends = names_of(held->backends);
+    for (const plugin::Announcement& backend : held->announcements)
+      info.backends.push_back(backend.name);
     info.interfaces = names_of(held->interfaces);
     info.options = names_of(held->options);
     info.kernels = names_of(held->kernels);
@@ -48,6 +50,13 @@ std::vector<OperatorInfo> operators() {
 
 void load_plugins(const std::filesystem::path& path) {
   api::translate_errors([&] { plugin::load_plugins(path); });
+}
+
+void load_backend(const std::string& name) {
+  api::translate_errors([&] {
+    plugin::load_default_plugins();
+    plugin::load_backend(name);
+  });
 }
 
 const char* version() { return OARLOCK_VERSION; }

@@ -128,12 +128,16 @@ std::string Program::text() const {
   });
 }
 
-void Program::save(const std::filesystem::path& path) const {
-  with_program(*this, [&](const ir::Program& held) {
+void Program::save(const std::filesystem::path& path, const Options& options) const {
+  api::translate_errors([&] {
+    // No lock is held while plugins run: one may wait for a thread that wants this program.
+    std::unique_ptr<ir::Program> copy = api::copy_of(*this);
     const char* passes = plugin::export_passes(path);
-    if (!passes) return plugin::write_program(held, path);
-    exec::Compiler compiler("reference", {{"passes", passes}});
-    plugin::write_program(*compiler.optimize(held.clone()), path);
+    if (!passes) return plugin::write_program(*copy, path, exec::read_options(options).get());
+    Options with_passes = options;
+    with_passes.emplace("passes", passes);
+    exec::Compiler compiler("reference", with_passes);
+    plugin::write_program(*compiler.optimize(std::move(copy)), path, compiler.options());
   });
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/bridge.hpp"
-#include "exec/session.hpp"
+#include "api/compilations.hpp"
 #include "ir/printer.hpp"
 #include "plugin/formats.hpp"
 #include "plugin/loader.hpp"
@@ -11,64 +11,23 @@
 namespace oarlock {
 namespace {
 
-Placement describe(const ir::Operation& op, const exec::Placed* placed) {
-  if (!placed) return {"copy", std::string(op.location()), "", "", false};
-  return {std::string(op.name()), std::string(op.location()), placed->kernel->backend.name(),
-          placed->kernel->label, placed->is_fallback};
-}
-
-ProfileEvent describe(const exec::StepTiming& timing) {
-  const exec::PlannedStep& planned = timing.planned;
-  ProfileEvent event{describe(*planned.step->op, planned.step->placed),
-                     "",
-                     std::chrono::nanoseconds(timing.start.time_since_epoch()).count(),
-                     std::chrono::nanoseconds(timing.end - timing.start).count(),
-                     planned.prepared.flops,
-                     0,
-                     timing.depth};
-  const auto list = [&](std::span<const oar_tensor> tensors) {
-    std::vector<std::string> types;
-    for (const oar_tensor& abi : tensors) {
-      const sdk::Tensor tensor(&abi);
-      if (!tensor) continue;
-      types.push_back(tensor.dtype() == DType::kHandle ? "list" : cat(tensor));
-      event.bytes += static_cast<double>(tensor.bytes());
-    }
-    return ir::comma_separated(types);
-  };
-  event.shapes = cat(list(planned.operands), " -> ", list(planned.results));
-  return event;
-}
-
 std::string quoted_names(const std::vector<TensorInfo>& ports) {
   std::vector<std::string> names;
   for (const TensorInfo& port : ports) names.push_back(cat("'", port.name, "'"));
   return names.empty() ? "none" : ir::comma_separated(names);
 }
 
-void check_input(const TensorInfo& wanted, const Tensor& given) {
-  const auto expect = [&](bool holds, const char* what) {
-    ir::require(holds, "input '", wanted.name, "' has the wrong ", what, ": expected ",
-                wanted.dtype, AsShape{wanted.shape}, ", got ", given.dtype(),
-                AsShape{given.shape()});
-  };
-  expect(given.dtype() == wanted.dtype, "dtype");
-  expect(given.shape().size() == wanted.shape.size(), "rank");
-  expect(std::ranges::equal(wanted.shape, given.shape(),
-                            [](int64_t a, int64_t b) { return a == ir::kUnknownDim || a == b; }),
-         "shape");
-}
-
-// The one place where a rank may depend on a run.
-ir::Variable without_unit_axes(ir::Variable output, const ir::Attribute* axes) {
-  if (!axes) return output;
-  const Ints dims = output.tensor().dims();
-  const Ints named(static_cast<const int64_t*>(axes->info.data), axes->info.count);
-  ir::Dims kept;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    if (dims[axis] != 1 || std::ranges::count(named, axis) == 0) kept.push_back(dims[axis]);
+// Loose inputs admit any size, but users want to see the sizes that the model was made for.
+std::vector<TensorInfo> as_declared(std::vector<TensorInfo> ports,
+                                    const std::vector<TensorInfo>& declared) {
+  for (TensorInfo& port : ports) {
+    const auto found = std::ranges::find(declared, port.name, &TensorInfo::name);
+    if (found == declared.end() || found->shape.size() != port.shape.size()) continue;
+    for (size_t axis = 0; axis < port.shape.size(); ++axis) {
+      if (port.shape[axis] == ir::kUnknownDim) port.shape[axis] = found->shape[axis];
+    }
   }
-  return output.view(output.tensor().dtype(), kept);
+  return ports;
 }
 
 }  // namespace
@@ -77,37 +36,21 @@ struct Session::State {
   State(std::unique_ptr<ir::Program> program, const SessionOptions& options)
       : inputs(api::ports_of(*program, ir::builtin().input)),
         outputs(api::ports_of(*program, ir::builtin().output)),
-        session(std::move(program), {options.device, options.threads, options.memory_limit,
-                                     options.strict, options.options}),
-        admitted(api::ports_of(session.program(), ir::builtin().input)) {
-    inputs = as_declared(admitted, inputs);
-    outputs = as_declared(api::ports_of(session.program(), ir::builtin().output), outputs);
-    session.program().body->walk([&](const ir::Operation& op) {
-      if (op.record == ir::builtin().output) squeezed_axes.push_back(op.attr("squeeze"));
-      const auto placed = session.placements().find(&op);
-      if (placed != session.placements().end()) placement.push_back(describe(op, &placed->second));
-    });
-  }
-
-  // Loose inputs admit any size, but users want to see the sizes that the model was made for.
-  static std::vector<TensorInfo> as_declared(std::vector<TensorInfo> ports,
-                                             const std::vector<TensorInfo>& declared) {
-    for (TensorInfo& port : ports) {
-      const auto found = std::ranges::find(declared, port.name, &TensorInfo::name);
-      if (found == declared.end() || found->shape.size() != port.shape.size()) continue;
-      for (size_t axis = 0; axis < port.shape.size(); ++axis) {
-        if (port.shape[axis] == ir::kUnknownDim) port.shape[axis] = found->shape[axis];
-      }
+        threads(static_cast<int>(exec::choose_threads(options.threads).count)),
+        compilations(std::move(program), options) {
+    for (const auto& compiled : compilations.all()) {
+      inputs = as_declared(compiled->inputs, inputs);
+      outputs =
+          as_declared(api::ports_of(compiled->session.program(), ir::builtin().output), outputs);
     }
-    return ports;
+    for (size_t i = 0; i < inputs.size(); ++i) input_indices[inputs[i].name] = i;
   }
 
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
-  exec::Session session;
-  std::vector<TensorInfo> admitted;
-  std::vector<Placement> placement;
-  std::vector<const ir::Attribute*> squeezed_axes;  // Of each output; mostly null.
+  std::unordered_map<std::string_view, size_t> input_indices;
+  int threads;
+  api::Compilations compilations;
 };
 
 Session::Session(const std::filesystem::path& model, const SessionOptions& options)
@@ -132,9 +75,10 @@ NamedTensors Session::run(const NamedTensors& inputs, const RunOptions& options)
   std::vector<Tensor> ordered(wanted.size());
   api::translate_errors([&] {
     for (const auto& [name, tensor] : inputs) {
-      const size_t index = std::ranges::find(wanted, name, &TensorInfo::name) - wanted.begin();
-      if (index == wanted.size())
+      const auto found = state_->input_indices.find(name);
+      if (found == state_->input_indices.end())
         ir::fail("the model has no input '", name, "'; its inputs are ", quoted_names(wanted));
+      const size_t index = found->second;
       ir::require(ordered[index].dtype() == DType::kNone, "input '", name, "' is given twice");
       ordered[index] = tensor;
     }
@@ -149,60 +93,51 @@ NamedTensors Session::run(const NamedTensors& inputs, const RunOptions& options)
 
 NamedTensors Session::run(const std::vector<Tensor>& inputs, const RunOptions& options) const {
   return api::translate_errors([&] {
-    const std::vector<TensorInfo>& wanted = state_->admitted;
+    const std::vector<TensorInfo>& wanted = state_->inputs;
     if (inputs.size() != wanted.size()) {
       ir::fail("got ", inputs.size(), " inputs, but the model has ", wanted.size(), ": ",
                quoted_names(wanted));
     }
-    std::vector<ir::Variable> variables;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      check_input(wanted[i], inputs[i]);
-      variables.push_back(api::to_variable(inputs[i]));
-    }
-    exec::RunHooks hooks{options.cancelled};
-    if (options.profile)
-      hooks.profile = [&](const exec::StepTiming& timing) { options.profile(describe(timing)); };
     NamedTensors outputs;
-    for (ir::Variable& output : state_->session.run(variables, hooks)) {
-      output = without_unit_axes(std::move(output), state_->squeezed_axes[outputs.size()]);
-      outputs.emplace_back(state_->outputs[outputs.size()].name, api::to_tensor(std::move(output)));
-    }
+    for (Tensor& output : state_->compilations.run(inputs, options))
+      outputs.emplace_back(state_->outputs[outputs.size()].name, std::move(output));
     return outputs;
   });
 }
 
 const std::vector<TensorInfo>& Session::inputs() const { return state_->inputs; }
 const std::vector<TensorInfo>& Session::outputs() const { return state_->outputs; }
-const std::vector<Placement>& Session::placement() const { return state_->placement; }
-int Session::threads() const { return static_cast<int>(state_->session.thread_count()); }
-std::string Session::text() const {
-  return ir::print_program(state_->session.program(), ir::Elements::kOfSmallTensors);
+int Session::threads() const { return state_->threads; }
+
+std::vector<Placement> Session::placement() const {
+  const auto all = state_->compilations.all();
+  return all.empty() ? std::vector<Placement>() : all[0]->placement;
 }
-size_t Session::memory_held() const { return state_->session.workspaces().bytes_held(); }
+
+Target Session::target() const {
+  const exec::Backend& backend = state_->compilations.backend();
+  const oar_target& target = backend.target();
+  return {backend.name(), target.device_name ? target.device_name : "", target.precision_bits,
+          (target.flags & OAR_TARGET_FIXED_SHAPES) != 0};
+}
+
+std::string Session::text() const {
+  const auto all = state_->compilations.all();
+  if (all.empty()) return {};
+  return ir::print_program(all[0]->session.program(), ir::Elements::kOfSmallTensors);
+}
+
+size_t Session::memory_held() const {
+  size_t bytes = 0;
+  for (const auto& compiled : state_->compilations.all())
+    bytes += compiled->session.workspaces().bytes_held();
+  return bytes;
+}
 
 void Session::release_memory() const {
-  state_->session.workspaces().release_idle();
+  for (const auto& compiled : state_->compilations.all())
+    compiled->session.workspaces().release_idle();
   exec::trim_heap();
-}
-
-Program optimize(const Program& program, const SessionOptions& options) {
-  return api::translate_errors([&] {
-    return api::wrap(
-        exec::Compiler(options.device, options.options).optimize(api::copy_of(program)));
-  });
-}
-
-Program run_passes(const Program& program, const std::vector<std::string>& passes,
-                   const SessionOptions& options) {
-  return api::translate_errors([&] {
-    exec::Compiler compiler(options.device, options.options);
-    std::unique_ptr<ir::Program> copy = api::copy_of(program);
-    ir::Builder builder(*copy, compiler);
-    // Passes trust types, and those in a file have not been checked yet.
-    builder.refresh(*copy->body);
-    for (const std::string& name : passes) compiler.run_pass(name, builder);
-    return api::wrap(std::move(copy));
-  });
 }
 
 }  // namespace oarlock

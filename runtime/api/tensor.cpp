@@ -17,9 +17,12 @@ char* gather(const char* from, Ints shape, Ints strides, char* to) {
 }
 
 oar_tensor describe(const Tensor& tensor) {
-  return {
-      tensor.data(),          {OAR_DEVICE_HOST, 0},  static_cast<int32_t>(tensor.shape().size()),
-      to_abi(tensor.dtype()), tensor.shape().data(), tensor.strides().data()};
+  return {tensor.data(),
+          {tensor.device().type, tensor.device().index},
+          static_cast<int32_t>(tensor.shape().size()),
+          to_abi(tensor.dtype()),
+          tensor.shape().data(),
+          tensor.strides().data()};
 }
 
 }  // namespace
@@ -29,7 +32,7 @@ Tensor Tensor::empty(DType dtype, const Shape& shape) {
 }
 
 Tensor Tensor::borrow(const void* data, DType dtype, const Shape& shape, const Shape& strides,
-                      std::shared_ptr<const void> owner) {
+                      std::shared_ptr<const void> owner, Device device) {
   return api::translate_errors([&] {
     ir::check_dtype(to_abi(dtype));
     ir::require(ir::byte_size(dtype, shape) == 0 || data, "a tensor with elements has no memory");
@@ -40,6 +43,7 @@ Tensor Tensor::borrow(const void* data, DType dtype, const Shape& shape, const S
     tensor.dtype_ = dtype;
     tensor.shape_ = shape;
     tensor.strides_ = strides.empty() ? Shape(dense.begin(), dense.end()) : strides;
+    tensor.device_ = device;
     tensor.data_ = const_cast<void*>(data);
     tensor.owner_ = std::move(owner);
     return tensor;
@@ -52,6 +56,10 @@ Tensor Tensor::contiguous() const {
   const oar_tensor view = describe(*this);
   const bool is_dense = sdk::Tensor(&view).is_dense();
   if (is_dense && data_ && reinterpret_cast<uintptr_t>(data_) % size_of(dtype_) == 0) return *this;
+  if (!device_.is_host()) {
+    if (size() == 0) return borrow(data_, dtype_, shape_, {}, owner_, device_);
+    throw Error(ErrorCode::kUnsupported, "a tensor on a device must be contiguous");
+  }
   Tensor copy = empty(dtype_, shape_);
   if (size() == 0) return copy;
   if (is_dense) {
@@ -64,10 +72,12 @@ Tensor Tensor::contiguous() const {
   return copy;
 }
 
-Tensor api::to_tensor(ir::Variable variable) {
+Tensor api::to_tensor(ir::Variable variable, const char* backend) {
   const sdk::Tensor view = variable.tensor();
+  const auto [type, index] = view.abi()->device;
   return Tensor::borrow(view.data(), view.dtype(), {view.dims().begin(), view.dims().end()}, {},
-                        std::make_shared<ir::Variable>(std::move(variable)));
+                        std::make_shared<ir::Variable>(std::move(variable)),
+                        {type, index, type == OAR_DEVICE_HOST ? nullptr : backend});
 }
 
 ir::Variable api::to_variable(const Tensor& tensor) {

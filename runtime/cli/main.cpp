@@ -86,6 +86,9 @@ class Grammar {
         ->capture_default_str();
     add_repeated(command, "--option", "KEY=VALUE", "An option of a backend or a pass",
                  [this](const std::string& text) { add_option(text, arguments_.session.options); });
+    add_repeated(
+        command, "--pin", "NAME=1,3,48,192", "Compile for this shape of an input only",
+        [this](const std::string& text) { add_shape("--pin", text, arguments_.session.shapes); });
   }
 
   void add_session(CLI::App& command) {
@@ -110,9 +113,10 @@ class Grammar {
 
   void add_inputs_or_shapes(CLI::App& command) {
     add_inputs(command);
-    add_repeated(command, "--shape", "NAME=1,3,48,192",
-                 "Make up an input of this shape; without NAME=, every input",
-                 [this](const std::string& text) { add_shape(text, arguments_.shapes); });
+    add_repeated(
+        command, "--shape", "NAME=1,3,48,192",
+        "Make up an input of this shape; without NAME=, every input",
+        [this](const std::string& text) { add_shape("--shape", text, arguments_.shapes); });
   }
 
   void add_run() {

@@ -66,17 +66,17 @@ void add_option(std::string_view text, Options& options) {
   options[std::string(trim(text.substr(0, equals)))] = trim(text.substr(equals + 1));
 }
 
-void add_shape(std::string_view text, std::map<std::string, Shape>& shapes) {
+void add_shape(const char* flag, std::string_view text, std::map<std::string, Shape>& shapes) {
   const size_t equals = text.rfind('=');
   const std::string name(trim(text.substr(0, equals == text.npos ? 0 : equals)));
   Shape shape;
   for (std::string_view rest = trim(text.substr(equals + 1), " \t\r\n[]()"); !rest.empty();) {
     const size_t end = std::min(rest.find_first_of(",xX"), rest.size());
     shape.push_back(parse_number<int64_t>(rest.substr(0, end)).value_or(-1));
-    if (shape.back() < 0) reject("--shape", "sizes as in x=1,3,48,192", text);
+    if (shape.back() < 0) reject(flag, "sizes as in x=1,3,48,192", text);
     rest.remove_prefix(std::min(end + 1, rest.size()));
   }
-  if (!shapes.emplace(name, shape).second) reject("--shape", "each input once", text);
+  if (!shapes.emplace(name, shape).second) reject(flag, "each input once", text);
 }
 
 }  // namespace oarlock::cli

@@ -14,6 +14,6 @@ size_t parse_size(std::string_view option, std::string_view text);
 
 void add_option(std::string_view text, Options& options);
 // Takes "x=1,3,48,192", also with x between the sizes or brackets around them.
-void add_shape(std::string_view text, std::map<std::string, Shape>& shapes);
+void add_shape(const char* flag, std::string_view text, std::map<std::string, Shape>& shapes);
 
 }  // namespace oarlock::cli

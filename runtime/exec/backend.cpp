@@ -8,13 +8,33 @@
 
 namespace oarlock::exec {
 
-Backend::Backend(const plugin::BackendRecord& record, int32_t index, const Options& options)
-    : record_(record), index_(index), options_(options), state_(record.def.data) {
+namespace {
+
+struct Allocation {
+  SharedBackend backend;
+  void* memory = nullptr;
+  std::atomic<bool> is_shared = false;
+};
+
+void release_allocation(void* owner) {
+  const std::unique_ptr<Allocation> owned(static_cast<Allocation*>(owner));
+  const oar_backend_def& def = owned->backend->def();
+  const bool is_shared = owned->is_shared && def.deallocate_shared;
+  (is_shared ? def.deallocate_shared : def.deallocate)(owned->backend->state(), owned->memory);
+}
+
+}  // namespace
+
+Backend::Backend(const plugin::BackendRecord& record, int32_t index,
+                 std::shared_ptr<const Options> options)
+    : record_(record), index_(index), options_(std::move(options)), state_(record.def.data) {
   with_context([&] { return cat("backend ", name()); },
                [&] {
-                 if (def().open) return check(def().open(def().data, index, &options, &state_));
-                 require(index == 0, "there is no device ", index);
+                 require(def().open || index == 0, "there is no device ", index);
+                 if (def().open) check(def().open(def().data, index, options_.get(), &state_));
                });
+  if (def().describe) def().describe(state_, &target_);
+  if (!def().capture_begin || is_host()) target_.flags &= ~OAR_TARGET_REPLAYS;
 }
 
 Backend::~Backend() {
@@ -23,21 +43,37 @@ Backend::~Backend() {
 
 Variable Backend::new_tensor(DType dtype, Ints shape) const {
   if (is_host()) return ir::new_tensor(dtype, shape);
-  struct Allocation {
-    const Backend& backend;
-    void* memory = nullptr;
-  };
-  auto allocation = std::make_unique<Allocation>(*this);
+  auto allocation = std::make_unique<Allocation>(shared_from_this());
   check(def().allocate(state_, std::max<size_t>(byte_size(dtype, shape), 1), &allocation->memory));
   const oar_tensor tensor{allocation->memory, device(), static_cast<int32_t>(shape.size()),
                           to_abi(dtype), shape.data()};
-  return wrap_tensor(tensor, allocation.release(), [](void* owner) {
-    const std::unique_ptr<Allocation> owned(static_cast<Allocation*>(owner));
-    owned->backend.def().deallocate(owned->backend.state(), owned->memory);
-  });
+  Variable variable = wrap_tensor(tensor, allocation.release(), release_allocation);
+  variable.abi()->owns_memory = true;
+  return variable;
 }
 
-Backends::Backends(std::string_view device, const Options& options) {
+Variable Backend::copy(sdk::Tensor source, bool to_host, void* stream) const {
+  const bool from_host = source.abi()->device.type == OAR_DEVICE_HOST;
+  if (from_host && (to_host || is_host()))
+    return Variable::copy_of(source.dtype(), source.dims(), source.data());
+  Variable made = to_host ? ir::new_tensor(source.dtype(), source.dims())
+                          : new_tensor(source.dtype(), source.dims());
+  const int32_t inward = from_host ? OAR_COPY_TO_DEVICE : OAR_COPY_ON_DEVICE;
+  if (source.bytes() > 0) {
+    check(def().copy(state_, stream, made.tensor().data(), source.data(), source.bytes(),
+                     to_host ? OAR_COPY_TO_HOST : inward));
+  }
+  return made;
+}
+
+void mark_shared(const Variable& tensor) {
+  for (const oar_variable* part = tensor.abi(); part; part = part->viewed.abi()) {
+    if (part->release_owner == release_allocation)
+      static_cast<Allocation*>(part->owner)->is_shared = true;
+  }
+}
+
+Backends::Backends(std::string_view device, const std::shared_ptr<const Options>& options) {
   const std::string_view name = device.substr(0, device.find(':'));
   int32_t index = 0;
   if (name != device) {
@@ -50,11 +86,12 @@ Backends::Backends(std::string_view device, const Options& options) {
   if (chosen == records.end()) {
     std::set<std::string_view> names;
     for (const plugin::BackendRecord* record : records) names.insert(record->name);
+    for (const plugin::Announcement* other : plugin::all_announcements()) names.insert(other->name);
     raise(OAR_ERROR_NOT_FOUND,
           cat("there is no backend '", name, "'; the loaded plugins have ",
               names.empty() ? "none" : comma_separated(names), plugin::note_on_skipped_plugins()));
   }
-  all_.push_back(std::make_unique<Backend>(**chosen, index, options));
+  all_.push_back(std::make_shared<Backend>(**chosen, index, options));
   const int32_t own_priority = (*chosen)->def.fallback_priority;
   std::ranges::stable_sort(records, std::greater(), [](const plugin::BackendRecord* record) {
     return record->def.fallback_priority;
@@ -64,7 +101,7 @@ Backends::Backends(std::string_view device, const Options& options) {
     // judge.
     const int32_t priority = record->def.fallback_priority;
     if (record->is_host() && priority > 0 && (own_priority <= 0 || priority < own_priority)) {
-      all_.push_back(std::make_unique<Backend>(*record, 0, options));
+      all_.push_back(std::make_shared<Backend>(*record, 0, options));
     }
   }
 }
@@ -87,12 +124,12 @@ std::unique_ptr<Kernel> Kernel::create(const Backend& backend, const Operation& 
     }
     return std::make_unique<Kernel>(def, backend, def.create ? setup.state : def.data,
                                     setup.label ? setup.label : "", std::move(operand_flags),
-                                    std::move(result_flags));
+                                    std::move(result_flags), setup.flags);
   }
   return nullptr;
 }
 
-std::unique_ptr<Kernel> Kernel::create(std::span<const std::unique_ptr<Backend>> backends,
+std::unique_ptr<Kernel> Kernel::create(std::span<const SharedBackend> backends,
                                        const Operation& op) {
   for (const auto& backend : backends) {
     if (auto kernel = create(*backend, op)) return kernel;

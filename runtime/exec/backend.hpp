@@ -14,9 +14,13 @@ using namespace ir;
 using ir::Options;
 using ir::Program;
 
-class Backend {
+class Backend;
+using SharedBackend = std::shared_ptr<const Backend>;
+
+class Backend : public std::enable_shared_from_this<Backend> {
  public:
-  Backend(const plugin::BackendRecord& record, int32_t index, const Options& options);
+  Backend(const plugin::BackendRecord& record, int32_t index,
+          std::shared_ptr<const Options> options);
   Backend(const Backend&) = delete;
   ~Backend();
 
@@ -25,38 +29,45 @@ class Backend {
   bool is_host() const { return record_.is_host(); }
   oar_device device() const { return {def().device_type, index_}; }
   void* state() const { return state_; }
-  const Options& options() const { return options_; }
+  const Options& options() const { return *options_; }
+  const oar_target& target() const { return target_; }
 
-  // In the backend's own memory. The variable must not outlive the backend.
+  // In the backend's own memory. The variable keeps the backend open.
   Variable new_tensor(DType dtype, Ints shape) const;
+  // A copy of a dense tensor, on the host or in the backend's memory, in the order of `stream`.
+  Variable copy(sdk::Tensor source, bool to_host, void* stream = nullptr) const;
 
  private:
   const plugin::BackendRecord& record_;
   int32_t index_;
-  const Options& options_;
+  std::shared_ptr<const Options> options_;
   void* state_;
+  oar_target target_{sizeof target_, 0, 24};
 };
+
+// Says that another library may use this device tensor on streams of its own.
+void mark_shared(const Variable& tensor);
 
 // The chosen backend, then the host backends that take what it lacks.
 class Backends {
  public:
   // `device` is a name with an optional index, as in "cuda:1".
-  Backends(std::string_view device, const Options& options);
+  Backends(std::string_view device, const std::shared_ptr<const Options>& options);
 
   const Backend& chosen() const { return *all_[0]; }
-  std::span<const std::unique_ptr<Backend>> fallbacks() const { return std::span(all_).subspan(1); }
-  std::span<const std::unique_ptr<Backend>> on_host() const {
+  std::span<const SharedBackend> fallbacks() const { return std::span(all_).subspan(1); }
+  std::span<const SharedBackend> on_host() const {
     return chosen().is_host() ? std::span(all_) : fallbacks();
   }
 
  private:
-  std::vector<std::unique_ptr<Backend>> all_;
+  std::vector<SharedBackend> all_;
 };
 
 struct Kernel {
   // Null if each of the backend's kernels for the operator declines.
   static std::unique_ptr<Kernel> create(const Backend& backend, const Operation& op);
-  static std::unique_ptr<Kernel> create(std::span<const std::unique_ptr<Backend>> backends,
+  static std::unique_ptr<Kernel> create(std::span<const SharedBackend> backends,
                                         const Operation& op);
   ~Kernel();
 
@@ -66,6 +77,7 @@ struct Kernel {
   std::string label;
   std::vector<uint32_t> operand_flags;
   std::vector<uint32_t> result_flags;
+  uint32_t flags;
 };
 
 }  // namespace oarlock::exec

@@ -5,14 +5,17 @@
 #include "exec/flush_denormals.hpp"
 #include "exec/kernel_call.hpp"
 #include "ir/verifier.hpp"
+#include "plugin/loader.hpp"
 
 namespace oarlock::exec {
 namespace {
 
 constexpr const char* kPassesOption = "passes";
 
-std::unique_ptr<Options> read_options(const std::map<std::string, std::string>& settings) {
-  auto options = std::make_unique<Options>();
+}  // namespace
+
+std::shared_ptr<const Options> read_options(const std::map<std::string, std::string>& settings) {
+  auto options = std::make_shared<Options>();
   std::set<std::string> known{kPassesOption};
   for (const OptionRecord* option : plugin::all_options()) {
     const auto given = settings.find(option->name);
@@ -26,11 +29,12 @@ std::unique_ptr<Options> read_options(const std::map<std::string, std::string>& 
   return options;
 }
 
-}  // namespace
-
 Compiler::Compiler(std::string_view device, const std::map<std::string, std::string>& settings)
-    : options_(read_options(settings)),
-      backends_(device, *options_),
+    : options_([&] {
+        plugin::load_backend(device.substr(0, device.find(':')));  // It may declare options.
+        return read_options(settings);
+      }()),
+      backends_(device, options_),
       passes_(plugin::all_passes(), backends_.chosen().name(),
               settings.contains(kPassesOption) ? settings.at(kPassesOption) : "") {}
 

@@ -8,6 +8,10 @@
 
 namespace oarlock::exec {
 
+// Every declared option, with its default or the value given. Fails on an unknown key.
+std::shared_ptr<const Options> read_options(const std::map<std::string, std::string>& settings);
+
+// Several sessions may share one.
 class Compiler : public plugin::ParameterEnvironment {
  public:
   Compiler(std::string_view device, const std::map<std::string, std::string>& settings);
@@ -17,11 +21,12 @@ class Compiler : public plugin::ParameterEnvironment {
   std::unique_ptr<Program> optimize(std::unique_ptr<Program> program);
 
   const Options* options() override { return options_.get(); }
+  const oar_target* target() override { return &backends_.chosen().target(); }
   std::vector<Variable> evaluate(const Operation& op) override;
   void run_pass(std::string_view name, Builder& builder) override { passes_.run(name, builder); }
 
  private:
-  std::unique_ptr<Options> options_;
+  std::shared_ptr<const Options> options_;
   Backends backends_;
   PassManager passes_;
 };

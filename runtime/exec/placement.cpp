@@ -67,7 +67,7 @@ class Placer {
     }
     release_packed_constants(op, *placed.kernel);
     placements_.emplace(&op, std::move(placed));
-    for (Region* region : op.regions) place(*region);
+    for (Region* region : regions_that_run(op)) place(*region);
   }
 
   static std::string name_with_dtype(const Operation& op) {

@@ -20,6 +20,12 @@ using Placements = std::unordered_map<const Operation*, Placed>;
 // Edits the program, and frees the constants that kernels have packed.
 Placements place(Builder& builder, const Backends& backends, bool strict);
 
+// Not those that the operation's kernel compiles.
+inline std::span<Region* const> regions_that_run(const Operation& op) {
+  return std::span(op.regions)
+      .first(op.info.traits & OAR_TRAIT_COMPILED_REGIONS ? 0 : op.regions.size());
+}
+
 // Whether the sizes of the results are known only once the kernel has run.
 bool has_dynamic_results(const Operation& op);
 

@@ -61,6 +61,7 @@ class Planner {
     }
     plan_->arena_bytes = {lay_out_arena(plan_->buffers, false),
                           lay_out_arena(plan_->buffers, true)};
+    if (chosen_.target().flags & OAR_TARGET_REPLAYS) plan_->replay.emplace(*plan_, chosen_);
     return std::move(plan_);
   }
 
@@ -312,6 +313,7 @@ class Planner {
             add_buffer({Buffer::kArena, !kernel.backend.is_host(), kNone, index, index, bytes});
       }
     }
+    planned.end_binding = static_cast<int32_t>(plan_->bindings.size());
     plan_->steps.push_back(planned);
   }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/kernel_call.hpp"
+#include "exec/replay.hpp"
 #include "exec/schedule.hpp"
 
 namespace oarlock::exec {
@@ -40,6 +41,7 @@ struct PlannedStep {
   std::span<oar_tensor> results;
   Prepared prepared;
   int32_t scratch = kNone;  // A buffer.
+  int32_t end_binding = 0;  // Its bindings follow those of the step before.
 };
 
 struct Plan {
@@ -62,6 +64,7 @@ struct Plan {
   std::array<size_t, 2> arena_bytes{};  // On the host, and on the device.
   size_t variable_count = 0;
   size_t variable_bytes = 0;
+  std::optional<Replay> replay;
 };
 
 // `frame` holds a variable for each of the segment's imports.

@@ -1,5 +1,6 @@
 #include "exec/run.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
@@ -12,6 +13,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Frame = std::vector<Variable>;
 
+bool is_on_host(const Variable& variable) {
+  return variable.tensor().abi()->device.type == OAR_DEVICE_HOST;
+}
+
 class Run {
  public:
   Run(const Backend& chosen, WorkspacePool& workspaces, Threads threads, const RunHooks& hooks)
@@ -22,18 +27,21 @@ class Run {
         meter_(workspaces.has_limit() ? std::make_shared<std::atomic<size_t>>() : nullptr) {}
 
   // Gives nothing if the run must start again with the whole memory limit to itself.
-  std::optional<std::vector<Variable>> run(const Routine& main, std::span<const Variable> inputs,
-                                           bool alone) {
+  std::optional<std::vector<Variable>> run(const Schedule& schedule,
+                                           std::span<const Variable> inputs, bool alone) {
     try {
       if (alone) lease_.wait_for_whole_limit();
       has_started_ = alone;
-      std::vector<Variable> outputs = run_routine(main, {inputs.begin(), inputs.end()});
-      lease_.workspace().wait_for_stream();
+      const bool on_host = std::ranges::all_of(inputs, is_on_host);
+      std::vector<Variable> outputs =
+          on_host ? run_routine(schedule.main, {inputs.begin(), inputs.end()})
+                  : run_routine(schedule.resident, on_device(inputs));
       for (Variable& output : outputs) {
-        const sdk::Tensor tensor = output.tensor();
-        if (!is_exclusive(*output.abi()))
-          output = Variable::copy_of(tensor.dtype(), tensor.dims(), tensor.data());
+        if (is_exclusive(*output.abi())) continue;
+        if (on_host) lease_.workspace().wait_for_stream();
+        output = chosen_.copy(output.tensor(), on_host, lease_.workspace().stream());
       }
+      lease_.workspace().wait_for_stream();
       return outputs;
     } catch (const sdk::Error&) {
       if (hook_failure_) std::rethrow_exception(hook_failure_);
@@ -94,6 +102,16 @@ class Run {
     const Step& step_;
     Frame& frame_;
   };
+
+  std::vector<Variable> on_device(std::span<const Variable> inputs) {
+    void* stream = lease_.workspace().stream();
+    if (const auto follow = chosen_.def().stream_follow_default)
+      check(follow(chosen_.state(), stream));
+    std::vector<Variable> moved;
+    for (const Variable& input : inputs)
+      moved.push_back(is_on_host(input) ? chosen_.copy(input.tensor(), false, stream) : input);
+    return moved;
+  }
 
   // An exception cannot cross a kernel, so it is kept and the run is cancelled.
   template <class Hook>
@@ -165,14 +183,22 @@ class Run {
     if (!team_) team_.emplace(threads_.count, threads_.cpu_count);
     Frame owners(plan.variable_count);
     bind_memory(plan, frame, owners);
-    for (const PlannedStep& planned : plan.steps) {
-      throw_if_cancelled();
-      const Clock::time_point start = hooks_.profile ? Clock::now() : Clock::time_point();
-      with_context([&] { return planned.step->op->describe(); },
-                   [&] { run_step(routine, plan, planned, frame); });
-      if (!hooks_.profile) continue;
-      lease_.workspace().wait_for_stream();
-      call_hook([&] { hooks_.profile({planned, start, Clock::now(), depth_}); });
+    const auto run_steps = [&](size_t first, size_t end) {
+      for (const PlannedStep& planned : std::span(plan.steps).subspan(first, end - first)) {
+        throw_if_cancelled();
+        const Clock::time_point start = hooks_.profile ? Clock::now() : Clock::time_point();
+        with_context([&] { return planned.step->op->describe(); },
+                     [&] { run_step(routine, plan, planned, frame); });
+        if (!hooks_.profile) continue;
+        lease_.workspace().wait_for_stream();
+        call_hook([&] { hooks_.profile({planned, start, Clock::now(), depth_}); });
+      }
+    };
+    if (plan.replay && !hooks_.profile) {
+      Workspace& workspace = lease_.workspace();
+      plan.replay->run(workspace.stream(), workspace.arena(true).reserve(0), run_steps);
+    } else {
+      run_steps(0, plan.steps.size());
     }
     if (hook_failure_) throw_if_cancelled();
     for (const auto& [slot, abi, location] : plan.exports) {
@@ -242,7 +268,7 @@ std::vector<Variable> run_schedule(const Schedule& schedule, const Backend& chos
                                    std::span<const Variable> inputs, const RunHooks& hooks) {
   const FlushDenormals flush;
   for (bool alone = false;; alone = true) {
-    auto outputs = Run(chosen, workspaces, threads, hooks).run(schedule.main, inputs, alone);
+    auto outputs = Run(chosen, workspaces, threads, hooks).run(schedule, inputs, alone);
     if (outputs) return std::move(*outputs);
   }
 }

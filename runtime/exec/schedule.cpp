@@ -17,7 +17,8 @@ struct Shared {
 
 class RoutineBuilder {
  public:
-  RoutineBuilder(const Block& block, Shared& shared) : block_(block), shared_(shared) {}
+  RoutineBuilder(const Block& block, Shared& shared, bool is_resident = false)
+      : block_(block), shared_(shared), is_resident_(is_resident) {}
 
   Routine build() {
     for (const Value* argument : block_.arguments) add_given(argument);
@@ -30,7 +31,7 @@ class RoutineBuilder {
     for (const Operation* op = block_.first; op; op = op->next) {
       if (op->record == builtin().output || op->record == builtin().yield) {
         for (const Value* value : op->operands)
-          routine_.results.push_back(slot_in(false, value, *op));
+          routine_.results.push_back(slot_in(is_resident_, value, *op));
       } else if (shared_.placements.contains(op)) {
         add_step(*op, shared_.placements.at(op));
       }
@@ -57,7 +58,7 @@ class RoutineBuilder {
     return slots_[{value, on_device}] = static_cast<int32_t>(routine_.slots.size() - 1);
   }
 
-  void add_given(const Value* value) { routine_.given.push_back(add_slot(value, false)); }
+  void add_given(const Value* value) { routine_.given.push_back(add_slot(value, is_resident_)); }
 
   void add_outer_values(const Operation& op) {
     for (size_t i = 0; i < op.operands.size(); ++i) {
@@ -80,12 +81,7 @@ class RoutineBuilder {
 
   Variable upload(const Value& value) {
     Variable& uploaded = shared_.uploaded[&value];
-    if (uploaded) return uploaded;
-    const Backend& device = shared_.chosen;
-    const sdk::Tensor source = value.constant.tensor();
-    uploaded = device.new_tensor(source.dtype(), source.dims());
-    check(device.def().copy(device.state(), nullptr, uploaded.tensor().data(), source.data(),
-                            source.bytes(), OAR_COPY_TO_DEVICE));
+    if (!uploaded) uploaded = shared_.chosen.copy(value.constant.tensor(), false);
     return uploaded;
   }
 
@@ -125,7 +121,7 @@ class RoutineBuilder {
           access == Access::kShapeOnly ? !slots_.contains({value, false}) : wants_device(op, i);
       step.operands.push_back({value ? slot_in(on_device, value, op) : kNone, access});
     }
-    for (const Region* region : op.regions) {
+    for (const Region* region : regions_that_run(op)) {
       RoutineBuilder inner(*region, shared_);
       step.regions.push_back(inner.build());
       std::vector<int32_t>& captures = step.captures.emplace_back();
@@ -141,6 +137,7 @@ class RoutineBuilder {
 
   const Block& block_;
   Shared& shared_;
+  bool is_resident_;
   Routine routine_;
   std::map<std::pair<const Value*, bool>, int32_t> slots_;
 };
@@ -150,6 +147,7 @@ class RoutineBuilder {
 Schedule::Schedule(const Program& program, const Placements& placements, const Backend& chosen) {
   Shared shared{placements, chosen, segment_count};
   main = RoutineBuilder(*program.body, shared).build();
+  if (!chosen.is_host()) resident = RoutineBuilder(*program.body, shared, true).build();
 }
 
 }  // namespace oarlock::exec

@@ -83,6 +83,7 @@ struct Schedule {
   Schedule(const Program& program, const Placements& placements, const Backend& chosen);
 
   Routine main;
+  Routine resident;  // For a device: the same, with inputs and outputs in its memory.
   size_t segment_count = 0;
 };
 

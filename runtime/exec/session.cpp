@@ -5,11 +5,9 @@
 #include "exec/thread_count.hpp"
 
 namespace oarlock::exec {
-namespace {
-
-constexpr int kMaxThreads = 1024;
 
 Threads choose_threads(std::optional<int> wanted) {
+  constexpr int kMaxThreads = 1024;
   const size_t cpu_count = usable_cpu_count();
   if (!wanted) return {cpu_count, cpu_count};
   require(*wanted >= 1 && *wanted <= kMaxThreads, "threads must be from 1 to ", kMaxThreads,
@@ -17,17 +15,15 @@ Threads choose_threads(std::optional<int> wanted) {
   return {static_cast<size_t>(*wanted), cpu_count};
 }
 
-}  // namespace
-
-Session::Session(std::unique_ptr<Program> program, const Settings& settings)
+Session::Session(std::unique_ptr<Program> program, const Settings& settings,
+                 std::shared_ptr<Compiler> compiler)
     : threads_(choose_threads(settings.threads)),
-      compiler_(settings.device, settings.options),
-      program_(compiler_.optimize(std::move(program))),
+      compiler_(compiler ? std::move(compiler)
+                         : std::make_shared<Compiler>(settings.device, settings.options)),
+      program_(compiler_->optimize(std::move(program))),
       placements_(place_program(settings.strict)),
-      schedule_(*program_, placements_, compiler_.backends().chosen()),
-      workspaces_(schedule_, compiler_.backends().chosen(), settings.memory_limit) {
-  trim_heap();
-}
+      schedule_(*program_, placements_, compiler_->backends().chosen()),
+      workspaces_(schedule_, compiler_->backends().chosen(), settings.memory_limit) {}
 
 Placements Session::place_program(bool strict) {
   program_->body->walk([](const Operation& op) {
@@ -36,8 +32,8 @@ Placements Session::place_program(bool strict) {
     require(op.record != builtin().output || op.operands[0]->type->is_tensor(), op.describe(),
             ": an output must be a tensor");
   });
-  Builder builder(*program_, compiler_);
-  return place(builder, compiler_.backends(), strict);
+  Builder builder(*program_, *compiler_);
+  return place(builder, compiler_->backends(), strict);
 }
 
 void trim_heap() {

@@ -14,18 +14,23 @@ struct Settings {
   std::map<std::string, std::string> options;
 };
 
+Threads choose_threads(std::optional<int> wanted);
+
 class Session {
  public:
-  Session(std::unique_ptr<Program> program, const Settings& settings);
+  // Without a compiler, it makes one from the settings' device and options.
+  Session(std::unique_ptr<Program> program, const Settings& settings,
+          std::shared_ptr<Compiler> compiler = {});
 
   const Program& program() const { return *program_; }
   const Placements& placements() const { return placements_; }
   size_t thread_count() const { return threads_.count; }
   WorkspacePool& workspaces() const { return workspaces_; }
 
-  // Takes one dense host tensor for each input, in the program's order, of a type that it admits.
+  // Takes one dense tensor for each input, in the program's order, of a type that it admits. If any
+  // is in the chosen device's memory, the outputs are too.
   std::vector<Variable> run(std::span<const Variable> inputs, const RunHooks& hooks) const {
-    return run_schedule(schedule_, compiler_.backends().chosen(), workspaces_, threads_, inputs,
+    return run_schedule(schedule_, compiler_->backends().chosen(), workspaces_, threads_, inputs,
                         hooks);
   }
 
@@ -33,7 +38,7 @@ class Session {
   Placements place_program(bool strict);
 
   const Threads threads_;
-  Compiler compiler_;
+  const std::shared_ptr<Compiler> compiler_;
   const std::unique_ptr<Program> program_;
   const Placements placements_;
   const Schedule schedule_;

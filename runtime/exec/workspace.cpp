@@ -57,6 +57,7 @@ Workspace::Workspace(const Schedule& schedule, const Backend& chosen)
 }
 
 Workspace::~Workspace() {
+  plans_.clear();  // Their graphs go before the stream.
   if (chosen_.def().stream_new) chosen_.def().stream_free(chosen_.state(), stream_);
 }
 

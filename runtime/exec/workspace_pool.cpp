@@ -19,6 +19,7 @@ void WorkspacePool::release_idle() {
   const std::lock_guard lock(own.mutex);
   for (const auto& workspace : own.idle) own.held -= workspace->arena_bytes();
   own.idle.clear();
+  if (chosen_.def().release_memory) chosen_.def().release_memory(chosen_.state());
   own.changed.notify_all();
 }
 

@@ -61,6 +61,13 @@ const Attribute* parse_attribute(Lexer& lexer, Context& context, int nesting) {
     const std::vector<const Attribute*> items = parse_attributes(lexer, context, ")", nesting);
     return context.attr({OAR_ATTR_ARRAY, items.data(), items.size()});
   }
+  if (lexer.accept("#")) {
+    const Attribute* name = context.string(lexer.identifier());
+    std::vector<const Attribute*> parts;
+    if (lexer.accept("<")) parts = parse_attributes(lexer, context, ">", nesting);
+    parts.insert(parts.begin(), name);
+    return context.attr({OAR_ATTR_DIALECT, parts.data(), parts.size()});
+  }
   if (lexer.peek_word() == "true" || lexer.peek_word() == "false") {
     const int64_t value = lexer.word() == "true" ? 1 : 0;
     return context.attr({OAR_ATTR_BOOL, &value});

@@ -17,9 +17,11 @@ class Environment {
   virtual ~Environment() = default;
   virtual Variable load_parameter(const Parameter& parameter) = 0;
   virtual const oar_options* options() { return nullptr; }
+  virtual const oar_target* target() { return nullptr; }
   virtual std::vector<Variable> evaluate(const Operation& /*op*/) {
     unsupported("operations can be evaluated only in a pass");
   }
+  virtual void after_pass(std::string_view /*name*/, const Program& /*program*/) {}
   virtual void run_pass(std::string_view /*name*/, Builder& /*builder*/) {
     unsupported("a pass can be run only from a pass");
   }

@@ -33,12 +33,15 @@ struct Catalog {
 
   const OpRecord* add(std::unique_ptr<OpRecord> record) {
     const std::unique_lock lock(mutex);
-    const std::string_view name = record->name;
-    return records.emplace(name, std::move(record)).first->second.get();
+    std::unique_ptr<OpRecord>& latest = records[record->name];
+    if (latest) replaced.push_back(std::move(latest));
+    return (latest = std::move(record)).get();
   }
 
   std::shared_mutex mutex;
   std::unordered_map<std::string_view, std::unique_ptr<OpRecord>> records;
+  std::unordered_map<std::string_view, const oar_parametric_def*> parametrics;
+  std::vector<std::unique_ptr<OpRecord>> replaced;  // Programs may still point at them.
   Builtin builtin{};
 };
 
@@ -77,6 +80,24 @@ std::vector<const OpRecord*> all_ops() {
   for (const auto& [name, record] : catalog().records) records.push_back(record.get());
   std::ranges::sort(records, {}, &OpRecord::name);
   return records;
+}
+
+void add_parametric(const ParametricRecord& record) {
+  const std::unique_lock lock(catalog().mutex);
+  catalog().parametrics[record.name] = &record.def;
+}
+
+void verify_parametric(char sigil, std::string_view name,
+                       std::span<const Attribute* const> parameters) {
+  require(is_identifier(name) && dialect_of(name) != name, "the name '", name,
+          "' is not of the form dialect.name");
+  std::shared_lock lock(catalog().mutex);
+  const auto found = catalog().parametrics.find(cat(sigil, name));
+  if (found == catalog().parametrics.end() || !found->second->verify) return;
+  const oar_parametric_def& def = *found->second;
+  lock.unlock();
+  with_context([&] { return cat(sigil, name); },
+               [&] { check(def.verify(def.data, parameters.data(), parameters.size())); });
 }
 
 }  // namespace oarlock::ir

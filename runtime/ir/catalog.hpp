@@ -1,4 +1,5 @@
-// The operators that the process knows. Records are only ever added, and live for ever.
+// The operators, types and attributes that the process knows. Records are only ever added, and live
+// for ever.
 #pragma once
 
 #include <memory>
@@ -20,6 +21,13 @@ struct OpRecord {
   oar_op_def def;  // For its traits and functions.
   Signature signature;
   bool is_source = false;  // Of a source dialect.
+  // The plugin whose next version may define it anew. Copies of an operation then follow.
+  std::string replaceable_by;
+};
+
+struct ParametricRecord {
+  std::string name;  // As in the text form: "!dialect.type" or "#dialect.attribute".
+  oar_parametric_def def;
 };
 
 struct Builtin {
@@ -36,6 +44,10 @@ void add_op(std::unique_ptr<OpRecord> record);
 const OpRecord* find_op(std::string_view name);
 // Sorted by name.
 std::vector<const OpRecord*> all_ops();
+// `record` must live for ever.
+void add_parametric(const ParametricRecord& record);
+void verify_parametric(char sigil, std::string_view name,
+                       std::span<const Attribute* const> parameters);
 
 inline std::string_view dialect_of(std::string_view name) { return name.substr(0, name.find('.')); }
 

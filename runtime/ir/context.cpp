@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/lexer.hpp"
+#include "ir/catalog.hpp"
 #include "ir/printer.hpp"
 #include "ir/variable.hpp"
 
@@ -76,15 +76,10 @@ const Type* oar_context::list_type(const Type* element) {
 
 const Type* oar_context::dialect_type(std::string_view name,
                                       std::span<const Attribute* const> parameters) {
-  require(is_identifier(name) && name.find('.') != name.npos, "the type name '", name,
-          "' is not of the form dialect.name");
   const int nesting = nesting_around(parameters);
-  std::string text = cat("!", name);
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    text += i == 0 ? "<" : ", ";
-    print_attribute(text, *parameters[i]);
-  }
-  if (!parameters.empty()) text += '>';
+  verify_parametric('!', name, parameters);
+  std::string text;
+  print_parametric(text, '!', name, parameters);
   return unique_type(std::move(text), [&](Type& type) {
     type.name = name;
     type.nesting = nesting;
@@ -104,7 +99,13 @@ const Type* oar_context::dialect_type(std::string_view name,
 
 const Attribute* oar_context::attr(const oar_attr_info& info) {
   const int32_t kind = info.kind;
-  require(kind >= OAR_ATTR_BOOL && kind <= OAR_ATTR_ARRAY, "there is no attribute kind ", kind);
+  require(kind >= OAR_ATTR_BOOL && kind <= OAR_ATTR_DIALECT, "there is no attribute kind ", kind);
+  const std::span parts(static_cast<const Attribute* const*>(info.data), info.count);
+  const int nesting = kind >= OAR_ATTR_ARRAY ? nesting_around(parts) : 0;
+  if (kind == OAR_ATTR_DIALECT) {
+    require(!parts.empty() && parts[0]->info.kind == OAR_ATTR_STRING, "an attribute has no name");
+    verify_parametric('#', parts[0]->string(), parts.subspan(1));
+  }
   const bool is_single = kind <= OAR_ATTR_FLOAT || kind == OAR_ATTR_TYPE;
   const size_t count = is_single ? 1 : info.count;
   static_assert(sizeof(void*) == sizeof(int64_t));
@@ -119,7 +120,7 @@ const Attribute* oar_context::attr(const oar_attr_info& info) {
   made->info = {kind, made->bytes.data(), count};
   if (kind == OAR_ATTR_BOOL)
     require(made->integer() == 0 || made->integer() == 1, "a bool is 0 or 1");
-  if (kind == OAR_ATTR_ARRAY) made->nesting = nesting_around(made->items<const Attribute*>());
+  made->nesting = nesting;
   if (kind == OAR_ATTR_TYPE) {
     require(made->items<const Type*>()[0], "a type is missing");
     made->nesting = made->items<const Type*>()[0]->nesting;

@@ -64,6 +64,6 @@ struct oar_context {
 
   std::mutex mutex_;
   std::unordered_map<std::string_view, std::unique_ptr<oar_type>> types_;
-  std::array<std::unordered_map<std::string_view, std::unique_ptr<oar_attr>>, OAR_ATTR_ARRAY + 1>
+  std::array<std::unordered_map<std::string_view, std::unique_ptr<oar_attr>>, OAR_ATTR_DIALECT + 1>
       attrs_;
 };

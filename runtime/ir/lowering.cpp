@@ -1,6 +1,8 @@
 #include "ir/lowering.hpp"
 
+#include <ranges>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace oarlock::ir {
 namespace {
@@ -13,7 +15,7 @@ void reduce_to_tensor_type(Builder& builder, Value& value) {
                    builder.program.context->tensor_type(value.type->dtype(), value.type->dims));
 }
 
-Value* load_constant(Builder& builder, const Operation& get_parameter) {
+Value* load_constant(Builder& builder, const Operation& get_parameter, InsertionPoint point) {
   const std::string_view name = get_parameter.attr("name")->string();
   return with_context(
       [&] { return cat("parameter '", name, "'"); },
@@ -22,17 +24,63 @@ Value* load_constant(Builder& builder, const Operation& get_parameter) {
         const Type& declared = *get_parameter.results[0]->type;
         require(declared.admits(variable.tensor().dtype(), variable.tensor().dims()), "it holds ",
                 variable.tensor(), ", but the program expects ", declared.text);
-        builder.point = {builder.program.body, builder.program.body->first};
+        builder.point = point;
         builder.location = name;
         return builder.create_constant(std::move(variable));
       });
 }
 
+bool is_isolated(const Block& block) {
+  const Operation* outer = block.parent;
+  return outer && ((outer->info.traits & OAR_TRAIT_ISOLATED) || is_isolated(*outer->block));
+}
+
+void set_dims(Builder& builder, Value& value, Ints dims) {
+  Context& context = *builder.program.context;
+  const Type* type = context.tensor_type(value.type->dtype(), dims);
+  if (value.type->info.kind == OAR_TYPE_DIALECT) {
+    std::vector<const Attribute*> parameters = value.type->parameters;
+    parameters[0] = context.attr({OAR_ATTR_TYPE, &type});
+    type = context.dialect_type(value.type->name, parameters);
+  }
+  builder.set_type(value, type);
+}
+
 }  // namespace
+
+void pin_input_shapes(Builder& builder, const InputShapes& shapes) {
+  if (shapes.empty()) return;
+  std::map<std::string_view, Operation*> inputs;
+  for (Operation* op = builder.program.body->first; op; op = op->next) {
+    if (op->record == builtin().input) inputs[op->attr("name")->string()] = op;
+  }
+  for (const auto& [name, shape] : shapes) {
+    if (!inputs.contains(name)) {
+      fail("the model has no input '", name, "'; its inputs are ",
+           comma_separated(std::views::keys(inputs)));
+    }
+    Operation& input = *inputs[name];
+    const Type& type = *input.results[0]->type;
+    const bool binds = input.attr("loose")->integer() == 0;
+    Dims dims(shape);
+    for (size_t axis = 0; binds && axis < std::min(dims.size(), type.dims.size()); ++axis) {
+      if (dims[axis] == kUnknownDim) dims[axis] = type.dims[axis];
+    }
+    require(binds ? type.admits(type.dtype(), dims) : dims.size() == type.dims.size(), "input '",
+            name, "' is ", AsShape{type.dims}, " and cannot have the shape ", AsShape{shape});
+    const int64_t no = 0;
+    builder.set_attr(input, {to_abi("loose"), builder.program.context->attr({OAR_ATTR_BOOL, &no})});
+    set_dims(builder, *input.results[0], dims);
+  }
+}
 
 void bind_parameters_and_inputs(Builder& builder) {
   Program& program = builder.program;
   std::unordered_map<std::string_view, Value*> current;
+  std::unordered_set<std::string_view> written;
+  for (const Operation* op = program.body->first; op; op = op->next) {
+    if (op->record == builtin().set_parameter) written.insert(op->attr("name")->string());
+  }
   program.body->walk([&](Operation& op) {
     if (op.record == builtin().set_parameter) {
       if (op.block != program.body) unsupported(op.describe(), " is not supported inside a region");
@@ -41,19 +89,20 @@ void bind_parameters_and_inputs(Builder& builder) {
     } else if (op.record == builtin().get_parameter && op.results[0]->uses.empty()) {
       builder.erase(op);
     } else if (op.record == builtin().get_parameter) {
-      Value*& value = current[op.attr("name")->string()];
-      if (!value) value = load_constant(builder, op);
+      const std::string_view name = op.attr("name")->string();
+      Value* value = current[name];
+      if (is_isolated(*op.block)) {
+        // A function runs where it is called, which may be before or after the write.
+        if (written.contains(name))
+          unsupported("the parameter '", name, "' is written, so no isolated region may read it");
+        value = load_constant(builder, op, {op.block, &op});
+      } else if (!value) {
+        value = current[name] = load_constant(builder, op, {program.body, program.body->first});
+      }
       builder.replace(op, {&value, 1});
     } else if (op.record == builtin().input && op.attr("loose")->integer() != 0) {
-      const Type& type = *op.results[0]->type;
-      const Type* loose =
-          program.context->tensor_type(type.dtype(), Dims::filled(type.dims.size(), kUnknownDim));
-      if (type.info.kind == OAR_TYPE_DIALECT) {
-        std::vector<const Attribute*> parameters = type.parameters;
-        parameters[0] = program.context->attr({OAR_ATTR_TYPE, &loose});
-        loose = program.context->dialect_type(type.name, parameters);
-      }
-      builder.set_type(*op.results[0], loose);
+      set_dims(builder, *op.results[0],
+               Dims::filled(op.results[0]->type->dims.size(), kUnknownDim));
     }
   });
   program.clear_parameters();

@@ -5,6 +5,10 @@
 
 namespace oarlock::ir {
 
+using InputShapes = std::map<std::string, std::vector<int64_t>>;
+
+// Gives the named inputs these dimensions for good. Where one is unknown, the input keeps its own.
+void pin_input_shapes(Builder& builder, const InputShapes& shapes);
 // Turns parameters into constants, and lets the dimensions of loose inputs vary.
 void bind_parameters_and_inputs(Builder& builder);
 // Whether `op` has been replaced.

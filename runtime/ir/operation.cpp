@@ -36,7 +36,8 @@ void oar_value::set_constant(Variable variable) {
 }
 
 std::string oar_op::describe() const {
-  return location().empty() ? std::string(name()) : cat(name(), " (", location(), ")");
+  const std::string place = line > 0 ? cat("line ", line, ", column ", column, ": ") : "";
+  return location().empty() ? cat(place, name()) : cat(place, name(), " (", location(), ")");
 }
 
 const Attribute* oar_op::attr(std::string_view attr_name) const {

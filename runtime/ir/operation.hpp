@@ -44,7 +44,7 @@ struct oar_value {
 struct oar_op {
   std::string_view name() const { return oarlock::from_abi(info.name); }
   std::string_view location() const { return oarlock::from_abi(info.location); }
-  // For messages: the name, and the source layer if there is one.
+  // For messages: the name, with the source layer and the place in a text if there are any.
   std::string describe() const;
   const oar_attr* attr(std::string_view attr_name) const;
   // Whether nothing would notice if it were erased.
@@ -70,6 +70,8 @@ struct oar_op {
   oar_op* previous = nullptr;
   oar_op* next = nullptr;
   uint64_t order = 0;
+  uint32_t line = 0;  // In the text that it was parsed from, if any.
+  uint32_t column = 0;
   int lowering_depth = 0;  // How many lowerings led to it.
   bool is_stale = false;   // Its result types have to be inferred again.
   bool is_queued = false;

@@ -55,7 +55,10 @@ Variable parse_elements(Lexer lexer, const Type& type) {
 class Parser {
  public:
   Parser(std::string_view text, Builder& builder)
-      : lexer_(text), builder_(builder), context_(*builder.program.context) {}
+      : lexer_(text),
+        builder_(builder),
+        context_(*builder.program.context),
+        counted_(text.data()) {}
 
   void parse() {
     with_context([&] { return lexer_.describe(blamed_ ? blamed_ : lexer_.position()); },
@@ -157,6 +160,11 @@ class Parser {
 
   void parse_op(Block& block, int nesting) {
     const char* start = lexer_.position();
+    for (; counted_ != start; ++counted_) {
+      column_ = *counted_ == '\n' ? 1 : column_ + 1;
+      line_ += column_ == 1 ? 1 : 0;
+    }
+    const std::pair place(line_, column_);
     std::vector<std::string_view> result_names;
     if (lexer_.at("%")) lexer_.list_until("=", [&] { result_names.push_back(parse_value_name()); });
     OpDescription op{parse_name()};
@@ -181,7 +189,8 @@ class Parser {
 
     blamed_ = start;
     builder_.point = {&block, nullptr};
-    const Operation* made = builder_.create(std::move(op));
+    Operation* made = builder_.create(std::move(op));
+    std::tie(made->line, made->column) = place;
     if (constant) made->results[0]->set_constant(std::move(constant));
     require(result_names.size() <= made->results.size(), made->name(), " has ",
             made->results.size(), " results, not ", result_names.size());
@@ -192,6 +201,9 @@ class Parser {
   Lexer lexer_;
   Builder& builder_;
   Context& context_;
+  const char* counted_;  // Is at `line_` and `column_`.
+  uint32_t line_ = 1;
+  uint32_t column_ = 1;
   std::unordered_map<std::string_view, Value*> values_;
   std::vector<std::string_view> defined_;
   const char* blamed_ = nullptr;  // Where an error points, if not at the next token.

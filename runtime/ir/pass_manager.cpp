@@ -20,6 +20,7 @@ void run_logged(std::string_view name, Builder& builder, const Body& body) {
   builder.location = {};
   const auto spent = std::chrono::steady_clock::now() - start;
   sdk::log(OAR_LOG_DEBUG, name, " took ", spent / std::chrono::microseconds(1), " us");
+  builder.environment.after_pass(name, builder.program);
 }
 
 void run_pass(const PassRecord& pass, Builder& builder) {
@@ -36,7 +37,7 @@ void run_pass(const PassRecord& pass, Builder& builder) {
 }
 
 void lower(Builder& builder) {
-  run_logged("lowering", builder, [&] {
+  run_logged("lower", builder, [&] {
     builder.erase_dead(*builder.program.body);
     lower_block(builder, *builder.program.body);
     builder.erase_dead(*builder.program.body);
@@ -102,12 +103,10 @@ void PassManager::run(std::string_view name, Builder& builder) const {
     bind_parameters_and_inputs(builder);
     lower(builder);
   } else if (name == "decompose") {
-    apply_patterns(
-        builder,
-        [](void*, Builder* placed, Operation* op) {
-          return guard([&] { decompose(*placed, *op); });
-        },
-        nullptr);
+    const oar_rewrite_fn pattern = [](void*, Builder* placed, Operation* op) {
+      return guard([&] { decompose(*placed, *op); });
+    };
+    run_logged(name, builder, [&] { apply_patterns(builder, pattern, nullptr); });
   } else {
     run_pass(find(name), builder);
   }

@@ -181,6 +181,14 @@ class Printer {
 
 }  // namespace
 
+void print_parametric(std::string& out, char sigil, std::string_view name,
+                      std::span<const Attribute* const> parameters) {
+  (out += sigil) += name;
+  if (parameters.empty()) return;
+  print_list(out, "<", parameters.size(), ">",
+             [&](size_t i) { print_attribute(out, *parameters[i]); });
+}
+
 void print_attribute(std::string& out, const Attribute& attr) {
   const size_t count = attr.info.count;
   switch (attr.info.kind) {
@@ -200,6 +208,9 @@ void print_attribute(std::string& out, const Attribute& attr) {
     case OAR_ATTR_FLOATS:
       return print_list(out, count == 0 ? "floats[" : "[", count, "]",
                         [&](size_t i) { print_float(out, attr.items<double>()[i]); });
+    case OAR_ATTR_DIALECT:
+      return print_parametric(out, '#', attr.items<const Attribute*>()[0]->string(),
+                              attr.items<const Attribute*>().subspan(1));
     default:
       return print_list(out, "(", count, ")", [&](size_t i) {
         print_attribute(out, *attr.items<const Attribute*>()[i]);

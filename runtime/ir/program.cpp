@@ -25,6 +25,16 @@ Operation* oar_program::clone(const Operation& op, ValueMap& values) {
   copy->attrs = op.attrs;
   copy->is_stale = op.is_stale;
   copy->lowering_depth = op.lowering_depth;
+  copy->line = op.line;
+  copy->column = op.column;
+  if (op.record && !op.record->replaceable_by.empty()) {
+    const OpRecord* latest = find_op(op.name());
+    if (latest != op.record && latest->signature_text == op.record->signature_text) {
+      copy->record = latest;
+      copy->info.traits = latest->def.traits;
+      copy->is_stale = true;
+    }
+  }
   for (const Region* region : op.regions) {
     Region* copied = copy->regions.emplace_back(new_block());
     copied->parent = copy;

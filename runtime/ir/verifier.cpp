@@ -10,7 +10,11 @@ namespace {
 
 bool is_visible(const Value& value, const Operation* user) {
   if (value.producer && value.producer->info.is_erased) return false;
-  while (user && user->block != value.block()) user = user->block->parent;
+  while (user && user->block != value.block()) {
+    user = user->block->parent;
+    if (user && (user->info.traits & OAR_TRAIT_ISOLATED))
+      fail("it uses a value from outside ", user->name(), ", which is isolated");
+  }
   return user && (!value.producer || value.producer->order < user->order);
 }
 

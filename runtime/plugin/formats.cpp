@@ -192,7 +192,8 @@ const FormatRecord& choose_writer(const fs::path& path) {
 
 using Append = std::function<void(const char* file, std::string_view bytes)>;
 
-void write(const Program& program, const fs::path& path, const Append& append) {
+void write(const Program& program, const fs::path& path, const oar_options* options,
+           const Append& append) {
   struct Sink : oar_sink {
     const Append& target;
   };
@@ -200,7 +201,7 @@ void write(const Program& program, const fs::path& path, const Append& append) {
     return guard(
         [&] { static_cast<Sink*>(sink)->target(file, {static_cast<const char*>(data), size}); });
   };
-  Sink sink{{sizeof(oar_sink), path.c_str(), forward}, append};
+  Sink sink{{sizeof(oar_sink), path.c_str(), forward, options}, append};
   const FormatRecord& format = choose_writer(path);
   check(format.def.write(format.def.data, &program, &sink));
 }
@@ -245,11 +246,11 @@ const char* export_passes(const fs::path& path) {
   return table ? at_host_size(static_cast<const oar_export*>(table)).passes : nullptr;
 }
 
-void write_program(const Program& program, const fs::path& path) {
+void write_program(const Program& program, const fs::path& path, const oar_options* options) {
   const fs::path target = expand_home(path);
   AtomicFiles files;
   const auto append = [&](const char* file, std::string_view bytes) { files.append(file, bytes); };
-  with_context([&] { return target.string(); }, [&] { write(program, target, append); });
+  with_context([&] { return target.string(); }, [&] { write(program, target, options, append); });
   files.commit(target);
 }
 
@@ -257,7 +258,7 @@ std::string write_graph_bytes(const Program& program, std::string_view suffix) {
   const fs::path path = cat("graph", suffix);
   if (!program.source.empty() && choose_writer(path).name == program.format) return program.source;
   std::string graph;
-  write(program, path, [&](const char* file, std::string_view bytes) {
+  write(program, path, nullptr, [&](const char* file, std::string_view bytes) {
     if (file == path) graph += bytes;
   });
   return graph;

@@ -16,7 +16,8 @@ std::unique_ptr<ir::Program> read_program_bytes(std::string_view graph, std::str
 // The passes after which the format of this path is written from `tensor`. Null if the format
 // writes programs as they are.
 const char* export_passes(const std::filesystem::path& path);
-void write_program(const ir::Program& program, const std::filesystem::path& path);
+void write_program(const ir::Program& program, const std::filesystem::path& path,
+                   const oar_options* options);
 // The graph file alone, in the format that has this suffix.
 std::string write_graph_bytes(const ir::Program& program, std::string_view suffix);
 

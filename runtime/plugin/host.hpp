@@ -8,6 +8,7 @@
 
 namespace oarlock::plugin {
 
+extern const oar_host host;
 extern const oar_ir_api ir_api;
 extern const oar_registry_api registry_api;
 

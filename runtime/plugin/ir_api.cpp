@@ -221,6 +221,7 @@ constinit const oar_ir_api ir_api{
         [](Builder* builder, oar_string name) {
           return guard([&] { builder->environment.run_pass(from_abi(name), *builder); });
         },
+    .builder_target = [](const Builder* builder) { return builder->environment.target(); },
 };
 
 }  // namespace oarlock::plugin

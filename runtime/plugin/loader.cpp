@@ -20,9 +20,6 @@ using Batch = std::vector<std::unique_ptr<Plugin>>;
 
 constexpr const char* kEntrySymbol = "oar_plugin_query";
 
-constinit const oar_host host{sizeof host,   OAR_ABI_MAJOR, OAR_ABI_MINOR,
-                              &ir::base_api, &ir_api,       &registry_api};
-
 // Resolved at load, before the program can change its working directory.
 const fs::path& bundled_folder = *new fs::path([] {
   std::error_code ignored;
@@ -79,6 +76,9 @@ std::mutex loading;
 
 }  // namespace
 
+constinit const oar_host host{sizeof host,   OAR_ABI_MAJOR, OAR_ABI_MINOR,
+                              &ir::base_api, &ir_api,       &registry_api};
+
 void load_default_plugins() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -101,6 +101,20 @@ void load_plugins(const fs::path& path) {
   Batch batch;
   open_path(fs::absolute(path), false, batch);
   admit(std::move(batch));
+}
+
+void load_backend(std::string_view name) {
+  for (const Announcement* announced : all_announcements()) {
+    if (announced->name != name) continue;
+    const std::lock_guard lock(loading);
+    Batch batch;
+    open_file(announced->library, announced->is_bundled, batch);
+    admit(std::move(batch));
+    for (const auto& [plugin, error] : all_plugins()) {
+      if (plugin->path == announced->library && !error.empty())
+        ir::raise(OAR_ERROR_DEVICE, cat("the backend ", name, " cannot load: ", error));
+    }
+  }
 }
 
 }  // namespace oarlock::plugin

@@ -9,5 +9,7 @@ namespace oarlock::plugin {
 void load_default_plugins();
 // A library, or a folder of them. A file that was loaded before is passed over.
 void load_plugins(const std::filesystem::path& path);
+// Loads the library of this backend, if a plugin has announced one.
+void load_backend(std::string_view name);
 
 }  // namespace oarlock::plugin

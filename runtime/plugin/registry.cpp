@@ -5,18 +5,36 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "oarlock/shape_rule.h"
+
 namespace oarlock::plugin {
 namespace {
 
+constinit const oar_shape_rules shape_rules{
+    sizeof shape_rules, [](oar_string name, oar_shape_query* query) {
+      return ir::guard([&] {
+        const ir::OpRecord* op = ir::find_op(from_abi(name));
+        ir::require(op && op->def.shape_rule, "there is no shape rule for ", from_abi(name));
+        ir::check(op->def.shape_rule(op->def.data, query));
+      });
+    }};
+
 struct Registry {
+  Registry() {
+    interfaces[cat("builtin/", OAR_SHAPE_RULE_INTERFACE, "/", OAR_SHAPE_RULE_MAJOR)] = &shape_rules;
+    for (int minor = 0; minor <= OAR_ABI_MINOR; ++minor)
+      features.emplace(cat("abi:", OAR_ABI_MAJOR, ".", minor), "the core");
+  }
+
   std::shared_mutex mutex;
   std::vector<std::unique_ptr<Plugin>> plugins;
-  std::vector<Plugin*> waiting;  // For a requirement.
+  std::vector<std::unique_ptr<Plugin>> replaced;  // Sessions may still use their records.
+  std::vector<Plugin*> waiting;                   // For a requirement.
   // Such as "dialect:tensor", with the plugin that has it.
   std::unordered_map<std::string, std::string> features{{"dialect:builtin", "the core"}};
   std::set<std::string, std::less<>> source_dialects;
   std::unordered_map<std::string_view, std::vector<const KernelRecord*>> kernels;
-  std::unordered_map<std::string_view, const void*> interfaces;
+  std::unordered_map<std::string, const void*> interfaces;
 };
 
 Registry& registry() {
@@ -31,6 +49,8 @@ std::vector<std::string> features_of(const Plugin& plugin) {
   };
   add("dialect:", plugin.dialects);
   add("backend:", plugin.backends);
+  add("announcement:", plugin.announcements);
+  add("definition:", plugin.parametrics);
   add("format:", plugin.formats);
   add("pass:", plugin.passes);
   add("option:", plugin.options);
@@ -42,13 +62,14 @@ std::vector<std::string> features_of(const Plugin& plugin) {
 std::string find_clash(const Plugin& plugin) {
   std::set<std::string, std::less<>> own;
   for (const std::string& feature : features_of(plugin)) {
-    if (const auto taken = registry().features.find(feature); taken != registry().features.end()) {
+    const auto taken = registry().features.find(feature);
+    if (taken != registry().features.end() && taken->second != plugin.path.native())
       return cat(feature, " already comes from ", taken->second);
-    }
     if (!own.insert(feature).second) return cat("it registers ", feature, " twice");
   }
   for (const auto& op : plugin.ops) {
-    if (ir::find_op(op->name) || !own.insert(op->name).second)
+    const ir::OpRecord* rival = ir::find_op(op->name);
+    if ((rival && rival->replaceable_by != plugin.path.native()) || !own.insert(op->name).second)
       return cat("the operator ", op->name, " is defined twice");
   }
   return {};
@@ -62,7 +83,9 @@ std::string find_unmet_requirement(const Plugin& plugin, const std::set<std::str
   }
   for (const std::string& feature : needed) {
     if (!registry().features.contains(feature) && !own.contains(feature)) {
-      return cat("it needs ", feature, ", which no loaded plugin has");
+      if (!feature.starts_with("abi:"))
+        return cat("it needs ", feature, ", which no loaded plugin has");
+      return cat("it needs ", feature, ", and this is version ", OAR_ABI_MAJOR, ".", OAR_ABI_MINOR);
     }
   }
   return {};
@@ -80,6 +103,7 @@ void commit(Plugin& plugin) {
     ir::add_op(std::move(op));
   }
   plugin.ops.clear();
+  for (const ir::ParametricRecord& record : plugin.parametrics) ir::add_parametric(record);
   for (ir::PassRecord& pass : plugin.passes) {
     if (!plugin.is_bundled && pass.backend.empty()) pass.def.flags |= OAR_PASS_OPT_IN;
   }
@@ -88,12 +112,22 @@ void commit(Plugin& plugin) {
     all.interfaces.emplace(entry.name, entry.table);
 }
 
+// Its operators and types stay until they are defined anew.
+void withdraw(const Plugin& plugin) {
+  Registry& all = registry();
+  for (const std::string& feature : features_of(plugin)) all.features.erase(feature);
+  for (const DialectRecord& dialect : plugin.dialects) all.source_dialects.erase(dialect.name);
+  for (const KernelRecord& kernel : plugin.kernels) std::erase(all.kernels[kernel.name], &kernel);
+  for (const InterfaceRecord& entry : plugin.interfaces) all.interfaces.erase(entry.name);
+}
+
 // Whether the plugin's fate is settled.
-bool try_to_admit(Plugin* plugin) {
+bool try_to_admit(Plugin* plugin, const Plugin* earlier = nullptr) {
   plugin->error = find_clash(*plugin);
   if (!plugin->error.empty()) return true;
   const std::vector<std::string> own = features_of(*plugin);
   plugin->error = find_unmet_requirement(*plugin, {own.begin(), own.end()});
+  if (plugin->error.empty() && earlier) withdraw(*earlier);
   if (plugin->error.empty()) commit(*plugin);
   return plugin->error.empty();
 }
@@ -135,6 +169,18 @@ void admit(std::vector<std::unique_ptr<Plugin>> batch) {
   }
 }
 
+void admit_in_place(std::unique_ptr<Plugin> plugin) {
+  Registry& all = registry();
+  const std::unique_lock lock(all.mutex);
+  for (const auto& op : plugin->ops) op->replaceable_by = plugin->path;
+  const auto earlier = std::ranges::find(all.plugins, plugin->path, &Plugin::path);
+  const bool is_new = earlier == all.plugins.end();
+  if (plugin->error.empty()) try_to_admit(plugin.get(), is_new ? nullptr : earlier->get());
+  ir::require(plugin->error.empty(), plugin->error);
+  if (is_new) return all.plugins.push_back(std::move(plugin));
+  all.replaced.push_back(std::exchange(*earlier, std::move(plugin)));
+}
+
 std::vector<PluginStatus> all_plugins() {
   const std::shared_lock lock(registry().mutex);
   std::vector<PluginStatus> statuses;
@@ -151,6 +197,8 @@ std::string note_on_skipped_plugins() {
 }
 
 std::vector<const BackendRecord*> all_backends() { return gather(&Plugin::backends); }
+std::vector<const Announcement*> all_announcements() { return gather(&Plugin::announcements); }
+std::vector<const DialectRecord*> all_dialects() { return gather(&Plugin::dialects); }
 std::vector<const FormatRecord*> all_formats() { return gather(&Plugin::formats); }
 std::vector<const ir::PassRecord*> all_passes() { return gather(&Plugin::passes); }
 std::vector<const ir::OptionRecord*> all_options() { return gather(&Plugin::options); }
@@ -165,6 +213,11 @@ const void* find_interface(std::string_view dialect, std::string_view name, uint
   const std::shared_lock lock(registry().mutex);
   const auto found = registry().interfaces.find(cat(dialect, "/", name, "/", major));
   return found == registry().interfaces.end() ? nullptr : found->second;
+}
+
+void add_host_interface(std::string_view name, uint32_t major, const void* table) {
+  const std::unique_lock lock(registry().mutex);
+  registry().interfaces.emplace(cat("builtin/", name, "/", major), table);
 }
 
 }  // namespace oarlock::plugin

@@ -38,7 +38,17 @@ void add_dialect(Plugin& plugin, oar_dialect_def def) {
 }
 
 void add_op(Plugin& plugin, oar_op_def def) {
+  require(!(def.traits & OAR_TRAIT_COMPILED_REGIONS) || (def.traits & OAR_TRAIT_ISOLATED),
+          or_empty(def.name), " compiles its regions, so it must be isolated");
   plugin.ops.push_back(std::make_unique<ir::OpRecord>(def));
+}
+
+template <char kSigil>
+void add_parametric(Plugin& plugin, oar_parametric_def def) {
+  const std::string name = checked_name(def.name, "a type or attribute");
+  require(ir::is_identifier(name) && ir::dialect_of(name) != name, "the name '", name,
+          "' is not of the form dialect.name");
+  plugin.parametrics.push_back({kSigil + name, def});
 }
 
 void add_pass(Plugin& plugin, oar_pass_def def) {
@@ -57,6 +67,8 @@ void add_backend(Plugin& plugin, oar_backend_def def) {
           " has memory of its own, so it needs allocate, deallocate and copy");
   require(!def.stream_new || (def.stream_free && def.stream_wait), "the backend ", name,
           " has streams, so it needs stream_free and stream_wait");
+  require(!def.capture_begin || (def.capture_end && def.graph_launch && def.graph_free),
+          "the backend ", name, " captures, so it needs capture_end, graph_launch and graph_free");
   plugin.backends.push_back({name, def});
 }
 
@@ -93,6 +105,22 @@ oar_error* add_interface(Plugin* plugin, const char* dialect, const char* name, 
   });
 }
 
+uint32_t dialect_version(const char* name) {
+  for (const DialectRecord* dialect : all_dialects()) {
+    if (dialect->name == name) return std::max(dialect->def.version, 1U);
+  }
+  return std::string_view(name) == "builtin" ? 1 : 0;
+}
+
+oar_error* announce_backend(Plugin* plugin, const char* name, const char* /*doc*/,
+                            const char* library) {
+  return guard([&] {
+    const auto path = plugin->path.parent_path() / checked_name(library, "a backend's library");
+    plugin->announcements.push_back(
+        {checked_name(name, "a backend"), path.lexically_normal(), plugin->is_bundled});
+  });
+}
+
 }  // namespace
 
 constinit const oar_registry_api registry_api{
@@ -112,6 +140,10 @@ constinit const oar_registry_api registry_api{
         },
     .find_interface = [](const char* dialect, const char* name,
                          uint32_t major) { return find_interface(dialect, name, major); },
+    .dialect_version = dialect_version,
+    .add_type = add<oar_parametric_def, add_parametric<'!'>>,
+    .add_attribute = add<oar_parametric_def, add_parametric<'#'>>,
+    .announce_backend = announce_backend,
 };
 
 }  // namespace oarlock::plugin

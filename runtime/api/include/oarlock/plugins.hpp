@@ -36,6 +36,8 @@ OARLOCK_API std::vector<PluginInfo> plugins();
 OARLOCK_API std::vector<OperatorInfo> operators();
 // Loads a plugin, or a folder of them. One that cannot load is skipped, and `plugins` says why.
 OARLOCK_API void load_plugins(const std::filesystem::path& path);
+// Some backends, such as cuda, load when a session first chooses them. This loads one now.
+OARLOCK_API void load_backend(const std::string& name);
 
 OARLOCK_API const char* version();
 

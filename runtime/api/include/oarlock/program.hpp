@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,6 +13,10 @@
 #include "oarlock/tensor.hpp"
 
 namespace oarlock {
+
+// For backends, passes and formats. An unknown key is an error. The core's own key is "passes":
+// "on", "off", or names with commas between, each after + or -, as in "off,+simplify".
+using Options = std::map<std::string, std::string>;
 
 struct OperationInfo {
   std::string name;
@@ -43,7 +48,7 @@ class OARLOCK_API Program {
   // The text form, without the elements of large tensors.
   std::string text() const;
   // In the format that the path's ending names, atomically. ".oir" is the text form, whole.
-  void save(const std::filesystem::path& path) const;
+  void save(const std::filesystem::path& path, const Options& options = {}) const;
 
   // A program whose outputs, "0", "1" and so on, are the used tensor results of the operation with
   // this index among those of depth 0. It has none if that operation has none.

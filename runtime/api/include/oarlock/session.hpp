@@ -16,16 +16,23 @@
 
 namespace oarlock {
 
-// For backends and passes. An unknown key is an error. The core's own key is "passes": "on", "off",
-// or names with commas between, each after + or -, as in "off,+simplify".
-using Options = std::map<std::string, std::string>;
-
 struct SessionOptions {
   std::string device = "cpu";          // A backend's name with an optional index, as in "cuda:1".
   std::optional<int> threads;          // By default, what affinity and the cgroup's quota allow.
   std::optional<size_t> memory_limit;  // Bytes of working memory for all concurrent runs together.
   bool strict = false;                 // Makes a fallback to another backend an error.
   Options options;
+  // Pins inputs to these shapes, in which -1 stays free. Other shapes are then an error. A backend
+  // that needs fixed shapes compiles for them at once, and otherwise for each new shape of a run.
+  std::map<std::string, Shape> shapes;
+};
+
+// What a session's backend says of its device.
+struct Target {
+  std::string backend;
+  std::string device_name;  // May be empty.
+  int precision_bits;       // Of the significand in its float32 arithmetic: 24, or 11 for half.
+  bool needs_fixed_shapes;
 };
 
 struct Placement {
@@ -66,13 +73,16 @@ class OARLOCK_API Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  // Outputs come in the model's order and own their memory.
+  // Outputs come in the model's order and own their memory. They stay on the session's device if
+  // any input is there.
   NamedTensors run(const NamedTensors& inputs, const RunOptions& options = {}) const;
   NamedTensors run(const std::vector<Tensor>& inputs, const RunOptions& options = {}) const;
 
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
-  const std::vector<Placement>& placement() const;
+  // If shapes must be fixed and are not pinned, this and `text` are of the latest run, or empty.
+  std::vector<Placement> placement() const;
+  Target target() const;
   int threads() const;
   // The text form of what runs.
   std::string text() const;

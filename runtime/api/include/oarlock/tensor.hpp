@@ -1,4 +1,4 @@
-// An array in host memory. Copies share the elements.
+// An array. Copies share the elements.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,14 @@ namespace oarlock {
 
 using Shape = std::vector<int64_t>;
 
+// Where a tensor's memory is.
+struct Device {
+  int32_t type = 1;  // DLPack's: 1 is the host, 2 CUDA, 10 ROCm and 12 any other.
+  int32_t index = 0;
+  const char* backend = nullptr;  // The one that allocated it, if any did. Lives for ever.
+  bool is_host() const { return type == 1; }
+};
+
 class OARLOCK_API Tensor {
  public:
   Tensor() = default;
@@ -21,11 +29,12 @@ class OARLOCK_API Tensor {
   // Uses the caller's memory, which `owner` may keep alive. Strides count elements; none means
   // dense.
   static Tensor borrow(const void* data, DType dtype, const Shape& shape, const Shape& strides = {},
-                       std::shared_ptr<const void> owner = {});
+                       std::shared_ptr<const void> owner = {}, Device device = {});
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   const Shape& strides() const { return strides_; }
+  Device device() const { return device_; }
   int64_t size() const;
   size_t bytes() const { return static_cast<size_t>(size()) * size_of(dtype_); }
   template <class T = void>
@@ -40,6 +49,7 @@ class OARLOCK_API Tensor {
   DType dtype_ = DType::kNone;
   Shape shape_;
   Shape strides_;
+  Device device_;
   void* data_ = nullptr;
   std::shared_ptr<const void> owner_;
 };

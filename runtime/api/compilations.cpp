@@ -1,0 +1,89 @@
+#include "api/compilations.hpp"
+
+#include <algorithm>
+
+#include "api/bridge.hpp"
+#include "ir/verifier.hpp"
+
+namespace oarlock::api {
+namespace {
+
+constexpr size_t kMaxFixedShapes = 16;
+
+std::vector<TensorInfo> admitted_inputs(const ir::Program& program) {
+  std::vector<TensorInfo> inputs = ports_of(program, ir::builtin().input);
+  auto input = inputs.begin();
+  for (const ir::Operation* op = program.body->first; op; op = op->next) {
+    if (op->record != ir::builtin().input) continue;
+    if (op->attr("loose")->integer() != 0) std::ranges::fill(input->shape, ir::kUnknownDim);
+    ++input;
+  }
+  return inputs;
+}
+
+bool is_fixed(const TensorInfo& input) {
+  return std::ranges::count(input.shape, ir::kUnknownDim) == 0;
+}
+
+}  // namespace
+
+Compilations::Compilations(std::unique_ptr<ir::Program> program, const SessionOptions& options)
+    : settings_{options.device, options.threads, options.memory_limit, options.strict,
+                options.options},
+      compiler_(std::make_shared<exec::Compiler>(options.device, options.options)) {
+  ir::Builder builder(*program, *compiler_);
+  ir::pin_input_shapes(builder, options.shapes);
+  admitted_ = admitted_inputs(*program);
+  if (!(backend().target().flags & OAR_TARGET_FIXED_SHAPES) ||
+      std::ranges::all_of(admitted_, is_fixed)) {
+    only_ = std::make_shared<CompiledModel>(std::move(program), settings_, compiler_);
+    return;
+  }
+  ir::require_known_operators(*program, plugin::note_on_skipped_plugins());
+  source_ = std::move(program);
+}
+
+std::vector<Tensor> Compilations::run(const std::vector<Tensor>& inputs,
+                                      const RunOptions& options) {
+  if (only_) return only_->run(inputs, options);
+  if (!settings_.memory_limit) return compile_for(inputs)->run(inputs, options);
+  // Each compilation keeps to the limit by itself, so only one at a time may hold memory.
+  const std::lock_guard lock(limited_run_);
+  const Compiled compiled = compile_for(inputs);
+  for (const Compiled& other : all()) {
+    if (other != compiled && other->session.workspaces().bytes_held() > 0)
+      other->session.workspaces().release_idle();
+  }
+  return compiled->run(inputs, options);
+}
+
+Compilations::Compiled Compilations::compile_for(const std::vector<Tensor>& inputs) {
+  ir::InputShapes shapes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    check_input(admitted_[i], inputs[i]);
+    shapes[admitted_[i].name] = inputs[i].shape();
+  }
+  const std::lock_guard lock(mutex_);
+  if (const auto found = std::ranges::find(entries_, shapes, &Entry::shapes);
+      found != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, found);
+    return found->compiled;
+  }
+  std::unique_ptr<ir::Program> program = source_->clone();
+  ir::Builder builder(*program, *compiler_);
+  ir::pin_input_shapes(builder, shapes);
+  entries_.push_front(
+      {shapes, std::make_shared<CompiledModel>(std::move(program), settings_, compiler_)});
+  if (entries_.size() > kMaxFixedShapes) entries_.pop_back();
+  return entries_.front().compiled;
+}
+
+std::vector<Compilations::Compiled> Compilations::all() {
+  if (only_) return {only_};
+  const std::lock_guard lock(mutex_);
+  std::vector<Compiled> compiled;
+  for (const Entry& entry : entries_) compiled.push_back(entry.compiled);
+  return compiled;
+}
+
+}  // namespace oarlock::api

@@ -1,0 +1,44 @@
+// The compilations of one session: one for all shapes, or, for a backend that needs fixed shapes,
+// one for each of the latest that came.
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "api/compiled_model.hpp"
+#include "ir/lowering.hpp"
+
+namespace oarlock::api {
+
+class Compilations {
+ public:
+  using Compiled = std::shared_ptr<const CompiledModel>;
+
+  Compilations(std::unique_ptr<ir::Program> program, const SessionOptions& options);
+
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const RunOptions& options);
+  // The latest used comes first.
+  std::vector<Compiled> all();
+  const exec::Backend& backend() const { return compiler_->backends().chosen(); }
+
+ private:
+  struct Entry {
+    ir::InputShapes shapes;
+    Compiled compiled;
+  };
+
+  Compiled compile_for(const std::vector<Tensor>& inputs);
+
+  const exec::Settings settings_;
+  const std::shared_ptr<exec::Compiler> compiler_;
+  Compiled only_;
+
+  // Without `only_`.
+  std::unique_ptr<ir::Program> source_;
+  std::vector<TensorInfo> admitted_;
+  std::mutex mutex_;
+  std::mutex limited_run_;
+  std::list<Entry> entries_;
+};
+
+}  // namespace oarlock::api
