@@ -1,6 +1,7 @@
 """`oarlock.static` on what Paddle saved, and Paddle on what it saves."""
 
 import json
+import os
 import shutil
 import textwrap
 
@@ -9,8 +10,8 @@ import pytest
 
 import oarlock
 from oarlock import static
-from project import CORPUS, corpus_model, paddle_python, require
-from running import DIGITS_MODEL, DIGITS_SAMPLE, run_process
+from project import BUILD, CORPUS, corpus_model, paddle_python, require
+from running import DIGITS_MODEL, DIGITS_SAMPLE, python, run_process
 
 both_releases = pytest.mark.parametrize("release", ["2.6.2", "3.3.1"])
 
@@ -92,6 +93,57 @@ def test_a_training_checkpoint_is_read_and_written_back(release, tmp_path):
     for name in ("model.pdparams", "model.pdopt"):
         assert_identical(oarlock.load(tmp_path / name), expected[name])
     assert graph_in(tmp_path).read_bytes() == graph_in(folder).read_bytes()
+
+
+SAVE_CHECKPOINT = """
+    import resource, signal, sys
+    import numpy as np, oarlock
+    from oarlock import static
+
+    graph, prefix, number, *size_limit = sys.argv[1:]
+    program = oarlock.load_program(graph)
+    for name, dtype, shape in program.parameters:
+        program.set_parameter(name, np.full(shape, int(number), dtype))
+    for limit in size_limit:
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(limit), int(limit)))
+    static.save(program, prefix)
+"""
+
+
+def save_numbered_checkpoint(prefix, number, *size_limit, renames=-1):
+    """Fills every variable with `number`, in a process that ends after that many renames."""
+    graph = graph_in(checkpoint("2.6.2", "static_save")[0])
+    killer = BUILD / "tests/plugins/formats/kill_at_rename.so"
+    env = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {killer}", "RENAMES": renames}
+    return python(SAVE_CHECKPOINT, graph, prefix, number, *size_limit, env=env, status=(0, 1, 9))
+
+
+def number_of_checkpoint(prefix):
+    (number,) = {x for value in static.load_program_state(prefix).values() for x in value.flat}
+    return number
+
+
+def test_a_kill_at_any_step_leaves_one_checkpoint(tmp_path):
+    prefix, numbers = tmp_path / "model", [0]
+    save_numbered_checkpoint(prefix, 0).check_returncode()
+    for renames in range(1, 30):
+        # Each save finds what the kill before it left.
+        result = save_numbered_checkpoint(prefix, renames, renames=renames)
+        numbers.append(number_of_checkpoint(prefix))
+        assert numbers[-1] in (numbers[-2], renames)
+        if result.returncode == 0:
+            break
+    assert numbers[1] == 0 and numbers[-1] == renames and len(set(numbers)) > 2
+    assert not list(tmp_path.glob(".model*"))
+
+
+def test_a_full_disk_leaves_the_old_checkpoint(tmp_path):
+    save_numbered_checkpoint(tmp_path / "model", 1).check_returncode()
+    before = contents_of(tmp_path)
+    result = save_numbered_checkpoint(tmp_path / "model", 2, len(before["model.pdparams"]) + 1)
+    assert "model: File too large" in result.stderr
+    assert contents_of(tmp_path) == before
 
 
 def test_an_inference_model_is_cut_out_of_a_training_program(tmp_path):

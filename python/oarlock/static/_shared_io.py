@@ -14,6 +14,7 @@ from oarlock import _checkpoint, _core
 from oarlock._atomic import replacing
 from oarlock._error import Error
 from oarlock._program import Program
+from oarlock.static._checkpoint_files import current_pickles, replacing_checkpoint
 from oarlock.static._variable import stored_variables
 
 if TYPE_CHECKING:
@@ -64,15 +65,18 @@ def save_checkpoint(program: Program, prefix: Path, suffix: str, protocol: int) 
         states[".pdparams" if variable.is_parameter else ".pdopt"][variable.name] = (
             variable.get_value()
         )
-    for ending, state in states.items():
-        _checkpoint.save(state, with_suffix(prefix, ending), protocol)
-    _write(with_suffix(prefix, suffix), graph)
+    with _naming(prefix), replacing_checkpoint(prefix, suffix) as files:
+        for path in (files.weights, files.optimiser):
+            with files.writing(path) as file:
+                _checkpoint.save(states[path.suffix], file, protocol)
+        with files.writing(files.graph) as file:
+            file.write(graph)
 
 
 def read_checkpoint(path: Path, names: Sequence[str] | None) -> State:
     """The pickles behind a prefix or, given the names, what `write_tensors` wrote."""
     prefix = path.with_suffix("") if path.suffix in _CHECKPOINT_SUFFIXES else path
-    pickles = [with_suffix(prefix, ending) for ending in (".pdparams", ".pdopt")]
+    pickles = current_pickles(prefix)
     if not pickles[0].is_file():
         if not path.exists():
             raise Error(f"{pickles[0]}: there is no such file", "not_found")
