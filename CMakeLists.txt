@@ -6,9 +6,11 @@ option(OARLOCK_PYTHON "Build the Python package" ON)
 
 include(cmake/Toolchain.cmake)
 include(cmake/OarlockPlugin.cmake)
+include(cmake/Package.cmake)
 
 add_subdirectory(sdk)
 add_subdirectory(runtime)
+add_subdirectory(sdk/conformance)
 
 file(GLOB plugin_lists CONFIGURE_DEPENDS
   dialects/*/CMakeLists.txt plugins/*/CMakeLists.txt backends/*/CMakeLists.txt)

@@ -3,12 +3,18 @@ import sys
 
 import pytest
 
+from installed import Install
 from project import BUILD
 
 # The tests and the interpreters that they start use the package of the build tree.
 sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = str(BUILD / "python")
 os.environ.pop("OARLOCK_PLUGIN_PATH", None)
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    return Install(tmp_path_factory.mktemp("installed"))
 
 
 def pytest_addoption(parser):

@@ -5,7 +5,7 @@ find_package(ZLIB REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(oarlock_cli ${sources})
 target_link_libraries(oarlock_cli PRIVATE
-  oarlock::oarlock CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  oarlock::oarlock oarlock_conformance CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_compile_options(oarlock_cli PRIVATE $<$<CONFIG:Release>:-Os>)
 set_target_properties(oarlock_cli PROPERTIES
   OUTPUT_NAME oarlock BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/../lib)

@@ -1,6 +1,7 @@
 // What the command line said. Each command reads the fields that it offers.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -35,7 +36,11 @@ struct Arguments {
   std::optional<int> runs;
   bool profile = false;
   std::string trace;
-  double tolerance = 1e-3;
+  std::optional<double> tolerance;
+  std::string name;  // Of a plugin, or of a folder of the install.
+  std::string kind;  // Of a new plugin.
+  std::vector<std::string> only;
+  std::chrono::seconds timeout{120};
   std::vector<std::string> program;  // With its arguments.
 };
 

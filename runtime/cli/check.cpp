@@ -35,18 +35,28 @@ double difference(const Tensor& got, const Tensor& want) {
   return largest == 0 ? 0 : largest / scale;
 }
 
-std::vector<Comparison> compare(const Program& program, const NamedTensors& inputs,
-                                const Arguments& arguments) {
+// A whole model gets 64 roundings of its device.
+double tolerance_for(const Session& session, const Arguments& arguments) {
+  return arguments.tolerance.value_or(
+      std::max(1e-3, std::ldexp(64, -session.target().precision_bits)));
+}
+
+CheckReport compare(const Program& program, const NamedTensors& inputs,
+                    const Arguments& arguments) {
   const SessionOptions plain{
       .device = "reference", .threads = arguments.session.threads, .options = {{"passes", "off"}}};
-  const NamedTensors got = Session(program, arguments.session).run(inputs);
+  CheckReport report;
+  const NamedTensors got = [&] {
+    const Session session(program, arguments.session);
+    report.tolerance = tolerance_for(session, arguments);
+    return session.run(inputs);
+  }();
   const NamedTensors want = Session(program, plain).run(inputs);
-  std::vector<Comparison> comparisons;
   for (size_t i = 0; i < want.size(); ++i) {
     const double share = difference(got.at(i).second, want[i].second);
-    comparisons.push_back({want[i].first, share, share <= arguments.tolerance});
+    report.outputs.push_back({want[i].first, share, share <= report.tolerance});
   }
-  return comparisons;
+  return report;
 }
 
 // Finds an operation whose results differ though its operands do not. Each probe cuts the model
@@ -87,7 +97,7 @@ class Bisection {
     verdicts_[index] = prefix.outputs().empty() ? Verdict::kHasNoTensors : Verdict::kMatches;
     if (prefix.outputs().empty()) return;
     const Comparison worst =
-        std::ranges::max(compare(prefix, inputs_, arguments_), {}, &Comparison::difference);
+        std::ranges::max(compare(prefix, inputs_, arguments_).outputs, {}, &Comparison::difference);
     if (!worst.matches) culprit_ = {index, operations_[index], worst.difference};
   }
 
@@ -104,7 +114,7 @@ class Bisection {
 int check_command(const Arguments& arguments) {
   const Program program = load_program(arguments.model, arguments.weights);
   const NamedTensors inputs = read_or_make_inputs(arguments, program.inputs());
-  CheckReport report{arguments.tolerance, compare(program, inputs, arguments)};
+  CheckReport report = compare(program, inputs, arguments);
   const bool matches = std::ranges::all_of(report.outputs, &Comparison::matches);
   if (!matches) report.culprit = Bisection(program, inputs, arguments).run();
   print(report, arguments.json);

@@ -13,6 +13,9 @@ int bench_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int exec_command(const Arguments& arguments);
 int plugins_command(const Arguments& arguments);
+int conform_command(const Arguments& arguments);
+int new_command(const Arguments& arguments);
+int paths_command(const Arguments& arguments);
 
 Session open_session(const Arguments& arguments);
 

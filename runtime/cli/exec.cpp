@@ -9,6 +9,7 @@
 
 #include "commands.hpp"
 #include "oarlock/sdk/text.hpp"
+#include "paths.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 
 // The command is in the package's bin/ once installed, and beside python/ in a build tree.
 fs::path folder_of_paddle_module() {
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  const fs::path prefix = install_prefix();
   for (const fs::path& package : {prefix, prefix / "python/oarlock"}) {
     fs::path folder = package / "compat/search_path";
     if (fs::exists(folder / "paddle.py")) return folder;

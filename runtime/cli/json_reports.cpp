@@ -124,6 +124,12 @@ std::string to_json(const CheckReport& report) {
   return dump(json);
 }
 
+std::string to_json(const PathsReport& report) {
+  Json json;
+  for (const auto& [name, folder] : report.folders) json[name] = folder;
+  return dump(json);
+}
+
 std::string to_json(const PluginsReport& report) { return dump({{"plugins", encode(report)}}); }
 
 std::string to_trace(const std::vector<ProfileEvent>& events) {

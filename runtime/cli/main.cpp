@@ -29,6 +29,9 @@ class Grammar {
     add_check();
     add_exec();
     add_json(add_command("plugins", "List the plugins and what they offer", plugins_command));
+    add_conform();
+    add_new();
+    add_paths();
   }
 
   int parse_and_run(int argc, char** argv) {
@@ -84,6 +87,10 @@ class Grammar {
     command.add_option("--device", arguments_.session.device, "A backend, as in cpu or cuda:1")
         ->type_name("NAME")
         ->capture_default_str();
+    add_options_and_pins(command);
+  }
+
+  void add_options_and_pins(CLI::App& command) {
     add_repeated(command, "--option", "KEY=VALUE", "An option of a backend or a pass",
                  [this](const std::string& text) { add_option(text, arguments_.session.options); });
     add_repeated(
@@ -178,7 +185,7 @@ class Grammar {
     add_model(command);
     add_inputs_or_shapes(command);
     add_repeated(command, "--tolerance", "SHARE",
-                 "Of a tensor's largest magnitude; 0.001 by default",
+                 "Of a tensor's largest magnitude; 0.001, or more on a less precise device",
                  [this](const std::string& text) {
                    arguments_.tolerance = parse_share("--tolerance", text);
                  });
@@ -191,6 +198,43 @@ class Grammar {
         add_command("exec", "Run a program whose `import paddle` gives oarlock", exec_command);
     command.footer("End with -- COMMAND [ARGUMENT...]");
     add_session(command);
+  }
+
+  void add_conform() {
+    CLI::App& command =
+        add_command("conform", "Check a plugin against the SDK's contract", conform_command);
+    command.add_option("PLUGIN", arguments_.name, "A plugin's file, or a backend as in cuda:1")
+        ->required()
+        ->type_name("");
+    add_file(command, "--model", arguments_.model, "Also list the kernels that this model needs");
+    add_file(command, "--weights", arguments_.weights, "The weights, if not beside the graph");
+    add_repeated(command, "--only", "PATTERN", "Run just these checks, as in memory or 'tensor.c*'",
+                 [this](const std::string& text) { arguments_.only.push_back(text); });
+    add_repeated(command, "--timeout", "SECONDS", "After which a case has hung; 120 by default",
+                 [this](const std::string& text) {
+                   arguments_.timeout = std::chrono::seconds(parse_count("--timeout", text));
+                 });
+    add_options_and_pins(command);
+    add_json(command);
+  }
+
+  void add_new() {
+    CLI::App& command = add_command("new", "Write the project of a new plugin", new_command);
+    command.add_option("KIND", arguments_.kind)
+        ->required()
+        ->check(CLI::IsMember({"backend", "dialect", "format"}));
+    command.add_option("NAME", arguments_.name, "Small letters, digits and underscores")
+        ->required()
+        ->type_name("");
+    command.add_option("--out", arguments_.output, "A new folder; by default NAME")
+        ->type_name("FOLDER");
+  }
+
+  void add_paths() {
+    CLI::App& command = add_command("paths", "Print the folders of the SDK", paths_command);
+    command.add_option("FOLDER", arguments_.name, "Only this one, as in cmake or include")
+        ->type_name("");
+    add_json(command);
   }
 
   CLI::App app_{"Runs PaddlePaddle models without Paddle.", "oarlock"};

@@ -72,6 +72,10 @@ struct CheckReport {
   std::optional<Culprit> culprit;
 };
 
+struct PathsReport {
+  std::vector<std::pair<std::string, std::string>> folders;
+};
+
 using PluginsReport = std::vector<PluginInfo>;
 
 std::string to_text(const RunReport& report);
@@ -79,12 +83,14 @@ std::string to_text(const InspectReport& report);
 std::string to_text(const BenchReport& report);
 std::string to_text(const CheckReport& report);
 std::string to_text(const PluginsReport& report);
+std::string to_text(const PathsReport& report);
 
 std::string to_json(const RunReport& report);
 std::string to_json(const InspectReport& report);
 std::string to_json(const BenchReport& report);
 std::string to_json(const CheckReport& report);
 std::string to_json(const PluginsReport& report);
+std::string to_json(const PathsReport& report);
 // In the Trace Event format, which Perfetto opens.
 std::string to_trace(const std::vector<ProfileEvent>& events);
 

@@ -173,6 +173,12 @@ std::string to_text(const CheckReport& report) {
   return text;
 }
 
+std::string to_text(const PathsReport& report) {
+  std::vector<Row> rows;
+  for (const auto& [name, folder] : report.folders) rows.push_back({name, folder});
+  return table("<<", rows);
+}
+
 std::string to_text(const PluginsReport& report) {
   std::string text;
   for (const PluginInfo& plugin : report) {

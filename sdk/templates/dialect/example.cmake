@@ -1,0 +1,1 @@
+add_test(NAME example COMMAND oarlock::command check example.oir)

@@ -1,0 +1,58 @@
+"""One install of the build tree, and building other projects against it as a user would."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from project import BUILD
+from running import run_process
+
+
+class Install:
+    """Made by `cmake --install` and then moved, so nothing in it may depend on where it is.
+
+    `prefix/python` holds the package. Tests get it from the `installed` fixture.
+    """
+
+    def __init__(self, folder):
+        self.prefix = folder / "moved install"
+        run_process("cmake", "--install", BUILD, "--prefix", folder / "first")
+        (folder / "first").rename(self.prefix)
+        package = self.prefix / "python/oarlock"
+        shutil.copytree(
+            BUILD / "python/oarlock",
+            package,
+            ignore=shutil.ignore_patterns("bin", "__pycache__"),
+            ignore_dangling_symlinks=True,
+        )
+        (package / "bin").symlink_to("../../bin")
+        self.env = {
+            "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": str(self.prefix / "python"),
+            "CMAKE_PREFIX_PATH": str(self.prefix),
+            "CMAKE_GENERATOR": "Ninja",
+            "PKG_CONFIG_PATH": str(self.prefix / "lib/pkgconfig"),
+            "XDG_CACHE_HOME": str(folder / "cache"),
+        }
+
+    def run(self, *command, env=None, **options):
+        """Any program, in an environment that sees this install and not the checkout."""
+        options.setdefault("cwd", self.prefix.parent)
+        return run_process(*command, env={**self.env, **(env or {})}, **options)
+
+    def tool(self, *command, env=None, **options):
+        """A compiler or a build tool, which a preloaded sanitizer would only slow down."""
+        return self.run(*command, env={"LD_PRELOAD": "", **(env or {})}, **options)
+
+    def oarlock(self, *arguments, **options):
+        return self.run(self.prefix / "bin/oarlock", *arguments, **options)
+
+    def python(self, *arguments, **options):
+        return self.run(sys.executable, *arguments, **options)
+
+    def build(self, source, tree, *cmake_options):
+        """Configures and builds a CMake project. Gives the folder that its plugins are in."""
+        self.tool("cmake", "-S", source, "-B", tree, *cmake_options)
+        self.tool("cmake", "--build", tree)
+        return Path(tree) / "lib/oarlock/plugins"
