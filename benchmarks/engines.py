@@ -22,11 +22,15 @@ class Settings:
     fixed_shapes: dict[str, list[int]] | None
 
 
-def oarlock(settings: Settings) -> Clients:
+def oarlock(settings: Settings, device: str = "cpu") -> Clients:
     import oarlock
 
-    session = oarlock.Session(settings.graph, threads=settings.threads)
+    session = oarlock.Session(settings.graph, device, settings.threads)
     return lambda: lambda feed: list(session.run(feed).values())
+
+
+def onednn(settings: Settings) -> Clients:
+    return oarlock(settings, "onednn")
 
 
 def _paddle_clients(settings: Settings, tuned: bool) -> Clients:
@@ -99,4 +103,6 @@ def openvino(settings: Settings) -> Clients:
     return client
 
 
-LOADERS = {load.__name__: load for load in (oarlock, paddle, plain_paddle, onnxruntime, openvino)}
+LOADERS = {
+    load.__name__: load for load in (oarlock, onednn, paddle, plain_paddle, onnxruntime, openvino)
+}

@@ -17,7 +17,7 @@ def fma_peak_per_core(avx2: bool) -> float:
 def version_of(engine: str) -> str:
     package = ENGINES[engine].package
     code = f"import importlib.metadata as m; print(m.version({package!r}))"
-    if engine == "oarlock":
+    if package == "oarlock":
         code = "import oarlock; print(oarlock.__version__)"
     command = [str(ENGINES[engine].environment / "bin/python"), "-c", code]
     return subprocess.check_output(command, env=environment_of(engine, False), text=True).strip()
