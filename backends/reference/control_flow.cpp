@@ -113,6 +113,7 @@ void list_concat(const Frame& f) {
 }  // namespace
 
 void add_control_flow(Kernels& kernels) {
+  kernels.add_builtin("fail", [](const Frame& f) { fail(f.op().string_attr("message")); });
   kernels.add("if", branch);
   kernels.add("while", loop);
   kernels.add("list", list);

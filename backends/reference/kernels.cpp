@@ -109,6 +109,12 @@ void Kernels::add(const char* name, Loop loop, bool (*accepts)(Op)) {
   });
 }
 
+void Kernels::add_builtin(const char* name, Loop loop) {
+  registrar_.add_kernel(kBackend, cat("builtin.", name), [loop](KernelSetup& setup) {
+    return std::make_unique<PlainKernel>(setup.op(), loop);
+  });
+}
+
 void Kernels::add_arithmetic(const char* name, const Loops& loops) {
   registrar_.add_kernel(kBackend, cat("tensor.", name), [loops](KernelSetup& setup) {
     const Op op = setup.op();

@@ -73,6 +73,7 @@ class Kernels {
 
   // For `tensor.<name>`. The loop gets operands of any dtype as they are.
   void add(const char* name, Loop loop, bool (*accepts)(Op) = nullptr);
+  void add_builtin(const char* name, Loop loop);
   void add_arithmetic(const char* name, const Loops& loops);
 
  private:

@@ -31,7 +31,7 @@ class Placer {
       Operation* done = op->next;
       if (op->is_dead()) {
         builder_.erase(*op);
-      } else if (dialect_of(op->name()) != "builtin") {
+      } else if (dialect_of(op->name()) != "builtin" || op->name() == "builtin.fail") {
         place(*op);
       }
       op = !op->info.is_erased ? op->previous : done ? done->previous : block.last;

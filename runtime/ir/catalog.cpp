@@ -29,6 +29,7 @@ struct Catalog {
                "Gives a parameter a new value for the rest of the run."),
         define("builtin.yield", "values* -> none", "Ends a region with its results."),
     };
+    define("builtin.fail", "; message: string -> results*", "Fails the run that reaches it.");
   }
 
   const OpRecord* add(std::unique_ptr<OpRecord> record) {

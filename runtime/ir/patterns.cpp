@@ -10,6 +10,22 @@ namespace {
 constexpr size_t kRewritesPerOp = 100;
 constexpr size_t kSpareRewrites = 20000;
 
+// What a pass finds out about sizes may not fit in a region that no run enters. Only a run that
+// does enter it fails, as it would without passes.
+void refresh_or_defer_error(Builder& builder, Operation& op) {
+  try {
+    builder.refresh(op);
+  } catch (const sdk::Error& error) {
+    if (op.block == builder.program.body) throw;
+    std::vector<const Type*> types;
+    for (const Value* result : op.results) types.push_back(result->type);
+    const Attribute* message = op.context->string(error.what());
+    builder.point = {op.block, &op};
+    builder.replace(
+        op, builder.create({"builtin.fail", {}, {{to_abi("message"), message}}, types})->results);
+  }
+}
+
 void drain(Builder& builder, std::vector<Operation*>& stack, oar_rewrite_fn pattern, void* data) {
   std::vector<Operation*>& touched = *builder.touched;
   size_t rewrites_left = kSpareRewrites + kRewritesPerOp * touched.size();
@@ -28,7 +44,8 @@ void drain(Builder& builder, std::vector<Operation*>& stack, oar_rewrite_fn patt
       builder.erase(op);
       continue;
     }
-    builder.refresh(op);
+    refresh_or_defer_error(builder, op);
+    if (op.info.is_erased) continue;
     const size_t touched_by_refresh = touched.size();
     builder.rewrite(op, pattern, data);
     if (touched.size() > touched_by_refresh && --rewrites_left == 0) {

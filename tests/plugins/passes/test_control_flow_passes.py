@@ -1,5 +1,8 @@
 import numpy as np
+import pytest
 from pass_checks import check, load, run
+
+import oarlock
 
 YES, NO = np.array(True), np.array(False)
 
@@ -128,3 +131,35 @@ def test_a_loop_that_slices_by_its_counter_sees_each_turns_row():
     rows = np.arange(12, dtype=np.float32).reshape(3, 4) ** 2
     (got,) = run(load(loop("", body)), [np.zeros((1, 4), np.float32), rows, YES], "cpu", "on")
     np.testing.assert_array_equal(got[0], rows[0] - rows[1] + rows[2])
+
+
+@pytest.mark.parametrize("device", ["reference", "cpu"])
+@pytest.mark.parametrize(
+    "misfit", ["add(%z, %pair)", "matmul(%z, %pair)", "concat(%z, %pair) {axis = 0}"]
+)
+def test_sizes_that_clash_in_a_branch_fail_only_the_runs_that_take_it(device, misfit):
+    """Only deciding the first `if` shows that %z has three columns."""
+    program = load(f"""
+        %x = input : f32[?,?]
+        %go = input : bool[]
+        %yes = constant [true] : bool[]
+        %triple = constant random : f32[2,3]
+        %pair = constant random : f32[2,2]
+        %z = if(%yes) region {{
+          yield(%triple)
+        }} region {{
+          yield(%x)
+        }}
+        %y = if(%go) region {{
+          %bad = {misfit}
+          %after = relu(%bad)
+          yield(%after)
+        }} region {{
+          yield(%x)
+        }}
+        output(%y)
+        """)
+    x = np.ones((2, 2), np.float32)
+    np.testing.assert_array_equal(run(program, [x, NO], device, "on")[0], x)
+    with pytest.raises(oarlock.Error, match=f"tensor.{misfit.partition('(')[0]}"):
+        run(program, [x, YES], device, "on")
