@@ -1,6 +1,6 @@
 // The cpu backend: vectorised, threaded kernels, and the passes that fuse operations for them.
 #include "conv_ops/registration.hpp"
-#include "conv_ops/weight_memory.hpp"
+#include "drivers/weight_memory.hpp"
 #include "factored/factored_conv.hpp"
 #include "general/registration.hpp"
 #include "micro/isa.hpp"
@@ -31,13 +31,11 @@ OARLOCK_PLUGIN("cpu", "0.1.0", registrar) {
                          .close = close_backend});
   registrar.add_dialect({.name = "cpu", .doc = "The fused operators of the cpu backend."});
   conv::add_chain_op(registrar);
-  conv::add_chain_kernels(registrar);
-  conv::add_volume_kernels(registrar);
+  conv::add_conv_kernels(registrar);
   conv::add_filter_cropping(registrar);
   conv::add_epilogue_fusion(registrar);
   conv::add_chain_linking(registrar);
   add_factored_conv_op(registrar);
-  add_factored_conv_kernel(registrar);
   add_factoring_pass(registrar);
   add_general_operators(registrar);
 }

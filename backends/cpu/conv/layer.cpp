@@ -48,8 +48,7 @@ Size Layer::chunk(Size tile) const {
 }
 
 std::unique_ptr<Layer> make_layer(const LayerSpec& spec) {
-  for (const auto make : {make_subpixel_layer, make_transposed_layer, make_depthwise_layer,
-                          make_narrow_layer, make_fourier_layer, make_winograd_layer}) {
+  for (const Algorithm make : spec.algorithms) {
     if (std::unique_ptr<Layer> layer = make(spec)) return layer;
   }
   return make_direct_layer(spec);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "conv/geometry.hpp"
@@ -10,6 +11,15 @@
 #include "micro/lookahead.hpp"
 
 namespace oarlock::cpu::conv {
+
+class Layer;
+struct LayerSpec;
+
+// Gives null for what it cannot or should not take.
+using Algorithm = std::unique_ptr<Layer> (*)(const LayerSpec& spec);
+
+// From the best to the worst. Generated code names a few instead, and so links no others.
+std::span<const Algorithm> all_algorithms();
 
 struct LayerSpec {
   Window rows;
@@ -22,6 +32,7 @@ struct LayerSpec {
   bool gated_input = false;   // Only for a pointwise layer.
   bool gated_output = false;
   bool allow_winograd = false;
+  std::span<const Algorithm> algorithms = all_algorithms();  // Tried before the direct one.
 
   bool is_pointwise() const { return rows.is_identity() && columns.is_identity() && groups == 1; }
   // The terms of one output's sum.
@@ -113,7 +124,7 @@ class Layer {
 // Picks the algorithm, from the specification alone: no shape is known yet.
 std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
 
-// The algorithms. All but the last give null for what they cannot or should not take.
+// The algorithms. The last takes any layer that is not transposed.
 std::unique_ptr<Layer> make_depthwise_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_fourier_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_winograd_layer(const LayerSpec& spec);

@@ -6,8 +6,7 @@
 namespace oarlock::cpu::conv {
 
 void add_chain_op(sdk::Registrar& registrar);
-void add_chain_kernels(sdk::Registrar& registrar);
-void add_volume_kernels(sdk::Registrar& registrar);
+void add_conv_kernels(sdk::Registrar& registrar);
 void add_filter_cropping(sdk::Registrar& registrar);
 void add_epilogue_fusion(sdk::Registrar& registrar);
 void add_chain_linking(sdk::Registrar& registrar);

@@ -6,14 +6,13 @@
 // second operand is the step's `with`: constant floats, or the name of one of the chain's operands.
 #pragma once
 
-#include "conv/layer.hpp"
+#include "drivers/conv_chain.hpp"
 #include "oarlock/sdk/builder.hpp"
 
 namespace oarlock::cpu::conv {
 
 inline constexpr std::string_view kChainOp = "cpu.conv_chain";
 
-enum ChainOperand : size_t { kInput, kInputGate, kOutputGate, kResidual, kFirstWeight };
 inline constexpr std::string_view kOperandNames[] = {"x", "input_gate", "output_gate", "residual"};
 
 class Step {

@@ -1,4 +1,4 @@
-// The record of cpu.factored_conv.
+// The record of cpu.factored_conv, and what its kernel takes.
 #include "factored/factored_conv.hpp"
 #include "general/pixel_repeat.hpp"
 
@@ -104,6 +104,20 @@ sdk::Values lower(sdk::Builder& b, sdk::Op op) {
   return {b("tensor.clamp", {sum}, {{"min", op.attr("min")}, {"max", op.attr("max")}})};
 }
 
+std::unique_ptr<sdk::Kernel> create(sdk::KernelSetup& setup) {
+  const sdk::Op op = setup.op();
+  for (size_t i = 0; i < op.operands().size(); i += kTermOperands) {
+    setup.operand_takes(i, sdk::kPitched);
+  }
+  setup.result_takes(0, sdk::kPitched);
+  const Ints repeats = op.ints_attr("repeats");
+  return make_kernel(FactoredConv{op.ints_attr("kernel"),
+                                  op.int_attr("channels"),
+                                  {repeats.begin(), repeats.end()},
+                                  op.float_attr("min"),
+                                  op.float_attr("max")});
+}
+
 }  // namespace
 
 void add_factored_conv_op(sdk::Registrar& registrar) {
@@ -123,6 +137,7 @@ void add_factored_conv_op(sdk::Registrar& registrar) {
           "f32[1,3,2,4], f32[1,1,4,95], f32[1,1,1,95], f32[1,1,1,2], f32[1,1,2,95], f32[1,1,1,95] "
           "{kernel = [5, 1], channels = 19, repeats = [2, 4, 1, 1], min = -3.0}",
   });
+  registrar.add_kernel("cpu", kFactoredConv, create);
 }
 
 }  // namespace oarlock::cpu

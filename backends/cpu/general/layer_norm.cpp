@@ -1,63 +1,22 @@
 // tensor.layer_norm, alone or fused with the residual addition before it.
+#include "drivers/layer_norm.hpp"
+
 #include "general/broadcast_rule.hpp"
-#include "general/loop_nest.hpp"
 #include "general/registration.hpp"
-#include "micro/isa.hpp"
-#include "micro/normalize.hpp"
 
 namespace oarlock::cpu {
 namespace {
 
 constexpr std::string_view kFused = "cpu.add_layer_norm";
 
-class LayerNorm : public sdk::Kernel {
- public:
-  explicit LayerNorm(sdk::KernelSetup& setup)
-      : terms_(setup.op().is(kFused) ? 2 : 1),
-        axis_(terms_ == 2 ? setup.op().result().rank() - 1 : setup.op().int_attr("axis")),
-        epsilon_(static_cast<float>(setup.op().float_attr("epsilon"))) {
-    for (size_t i = 0; i < terms_; ++i) setup.operand_takes(i, sdk::kOverwritable);
-  }
-
-  void run(const sdk::Call& call) const override {
-    const sdk::Tensor x = call.operand(0), addend = call.operand(terms_ - 1), y = call.result();
-    LoopNest<2> outer;
-    for (size_t axis = 0; axis < axis_; ++axis) {
-      outer.add(y.dims()[axis],
-                {broadcast_stride(x, y.rank(), axis), broadcast_stride(addend, y.rank(), axis)});
-    }
-    const auto rows = outer.take_innermost();
-    const int64_t columns = sdk::element_count(y.dims().subspan(axis_));
-    const auto optional = [&](size_t index) {
-      return call.operand(index) ? call.operand(index).data<float>() : nullptr;
-    };
-    const auto normalize = [&](int64_t plane, int64_t row, int64_t count) {
-      const auto offsets = outer.offsets(plane);
-      kernels_.layer_norm({
-          .x = x.data<float>() + offsets[0] + row * rows.strides[0],
-          .addend =
-              terms_ == 2 ? addend.data<float>() + offsets[1] + row * rows.strides[1] : nullptr,
-          .scale = optional(terms_),
-          .bias = optional(terms_ + 1),
-          .y = y.data<float>() + (plane * rows.count + row) * columns,
-          .x_stride = rows.strides[0],
-          .addend_stride = rows.strides[1],
-          .rows = count,
-          .columns = columns,
-          .epsilon = epsilon_,
-      });
-    };
-    for_ranges(
-        call, outer.count() * rows.count, 3 * columns,
-        [&](int64_t begin, int64_t end, size_t) { for_runs(begin, end, rows.count, normalize); });
-  }
-
- private:
-  const NormalizeKernels& kernels_ = kernels<NormalizeKernels>();
-  size_t terms_;
-  size_t axis_;
-  float epsilon_;
-};
+std::unique_ptr<sdk::Kernel> create(sdk::KernelSetup& setup) {
+  const sdk::Op op = setup.op();
+  if (op.operand(0).dtype() != DType::kF32) return nullptr;
+  setup.operand_takes(0, sdk::kOverwritable);
+  if (!op.is(kFused)) return make_kernel(LayerNorm{op.int_attr("axis"), op.float_attr("epsilon")});
+  setup.operand_takes(1, sdk::kOverwritable);
+  return make_kernel(AddLayerNorm{op.float_attr("epsilon")});
+}
 
 void infer_fused(sdk::ShapeQuery& query) {
   const sdk::Tensor x = query.operand(0);
@@ -99,7 +58,7 @@ void fuse_addition(sdk::Builder& builder, sdk::Op norm) {
 }  // namespace
 
 void add_layer_norm(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.layer_norm", create_for_f32<LayerNorm>);
+  registrar.add_kernel("cpu", "tensor.layer_norm", create);
   registrar.add_op({
       .name = kFused,
       .signature = "x, addend, scale?, bias?; epsilon: float",
@@ -109,7 +68,7 @@ void add_layer_norm(sdk::Registrar& registrar) {
       .samples = R"(f32[2,5,37], f32[2,5,37], f32[37], f32[37] {epsilon = 1e-5}
 f32[3,1,8], f32[4,8], none, f32[8] {epsilon = 0.1})",
   });
-  registrar.add_kernel("cpu", std::string(kFused), create_for_f32<LayerNorm>);
+  registrar.add_kernel("cpu", std::string(kFused), create);
   registrar.add_pass({
       .name = "cpu-fuse-layer-norm",
       .doc = "Moves a residual addition into the layer norm that follows it.",

@@ -16,6 +16,25 @@ namespace oarlock::cpu {
 // The baseline has 128-bit vectors: SSSE3 on x86-64 and NEON on AArch64.
 enum class Isa { kBaseline, kAvx2, kAvx512 };
 
+// A bit for each instruction set that is compiled in. Generated projects may leave some out.
+#if defined(OARLOCK_BUILT_ISAS)
+inline constexpr unsigned kBuiltIsas = OARLOCK_BUILT_ISAS;
+#elif defined(__x86_64__)
+inline constexpr unsigned kBuiltIsas = 0b111;
+#else
+inline constexpr unsigned kBuiltIsas = 0b001;
+#endif
+
+constexpr bool is_built(Isa isa) { return (kBuiltIsas >> static_cast<int>(isa) & 1) != 0; }
+
+inline Isa best_built_up_to(Isa limit) {
+  for (const Isa isa : {Isa::kAvx512, Isa::kAvx2, Isa::kBaseline}) {
+    if (isa <= limit && is_built(isa)) return isa;
+  }
+  throw std::runtime_error(
+      "the kernels were built only for instruction sets that this processor lacks");
+}
+
 inline Isa supported_isa() {
 #ifdef __x86_64__
   if (!__builtin_cpu_supports("ssse3")) throw std::runtime_error("the cpu backend needs SSSE3");
@@ -40,7 +59,7 @@ inline Isa parse_isa_cap(std::string_view name) {
 inline Isa active_isa() {
   static const Isa isa = [] {
     const char* cap = std::getenv("OARLOCK_MAX_ISA");
-    return std::min(supported_isa(), parse_isa_cap(cap ? cap : ""));
+    return best_built_up_to(std::min(supported_isa(), parse_isa_cap(cap ? cap : "")));
   }();
   return isa;
 }
@@ -51,19 +70,21 @@ const Table& kernels_for();
 template <class Table>
 const Table& kernels() {
   [[maybe_unused]] const Isa isa = active_isa();
-#ifdef __x86_64__
-  if (isa == Isa::kAvx512) return kernels_for<Table, Isa::kAvx512>();
-  if (isa == Isa::kAvx2) return kernels_for<Table, Isa::kAvx2>();
-#endif
-  return kernels_for<Table, Isa::kBaseline>();
+  if constexpr (is_built(Isa::kAvx512)) {
+    if (isa == Isa::kAvx512) return kernels_for<Table, Isa::kAvx512>();
+  }
+  if constexpr (is_built(Isa::kAvx2)) {
+    if (isa == Isa::kAvx2) return kernels_for<Table, Isa::kAvx2>();
+  }
+  return kernels_for<Table, static_cast<Isa>(__builtin_ctz(kBuiltIsas))>();
 }
 
 // For rows of so few floats that the widest vectors would never be more than half full.
 template <class Table>
 const Table& kernels_for_rows_of([[maybe_unused]] int64_t floats) {
-#ifdef __x86_64__
-  if (floats <= 8 && active_isa() == Isa::kAvx512) return kernels_for<Table, Isa::kAvx2>();
-#endif
+  if constexpr (is_built(Isa::kAvx2)) {
+    if (floats <= 8 && active_isa() == Isa::kAvx512) return kernels_for<Table, Isa::kAvx2>();
+  }
   return kernels<Table>();
 }
 

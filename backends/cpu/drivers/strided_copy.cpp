@@ -1,6 +1,6 @@
-#include "general/strided_copy.hpp"
+#include "drivers/strided_copy.hpp"
 
-#include "general/loop_nest.hpp"
+#include "drivers/loop_nest.hpp"
 #include "micro/copy.hpp"
 #include "micro/isa.hpp"
 #include "oarlock/sdk/slice.hpp"

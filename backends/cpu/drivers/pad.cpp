@@ -1,8 +1,9 @@
 // tensor.pad, one line of the innermost padded axis at a time.
+#include "drivers/pad.hpp"
+
 #include <cstring>
 
-#include "general/loop_nest.hpp"
-#include "general/registration.hpp"
+#include "drivers/loop_nest.hpp"
 #include "micro/copy.hpp"
 #include "micro/isa.hpp"
 
@@ -23,10 +24,10 @@ int64_t source_index(Mode mode, int64_t index, int64_t size) {
   return phase < size ? phase : period - phase;
 }
 
-class Pad : public sdk::Kernel {
+class PadKernel : public sdk::Kernel {
  public:
-  explicit Pad(sdk::KernelSetup& setup) {
-    const std::string_view mode = setup.op().string_attr("mode");
+  explicit PadKernel(const Pad& op) {
+    const std::string_view mode = op.mode;
     mode_ = mode == "reflect" ? Mode::kReflect
             : mode == "edge"  ? Mode::kEdge
             : mode == "wrap"  ? Mode::kWrap
@@ -103,8 +104,6 @@ class Pad : public sdk::Kernel {
 
 }  // namespace
 
-void add_pad(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.pad", create_for_any_dtype<Pad>);
-}
+std::unique_ptr<sdk::Kernel> make_kernel(const Pad& op) { return std::make_unique<PadKernel>(op); }
 
 }  // namespace oarlock::cpu

@@ -1,4 +1,4 @@
-#include "conv_ops/weight_memory.hpp"
+#include "drivers/weight_memory.hpp"
 
 #include <sys/mman.h>
 

@@ -1,25 +1,17 @@
-// 3-D convolution, one output plane at a time: the input planes that it reads are laid side by side
-// as more channels of a 2-D convolution.
-#include "conv_ops/registration.hpp"
-#include "conv_ops/run_stages.hpp"
-#include "conv_ops/steps.hpp"
-#include "conv_ops/weight_memory.hpp"
+#include "drivers/conv_volume.hpp"
+
+#include "drivers/run_stages.hpp"
 
 namespace oarlock::cpu::conv {
 namespace {
 
 class VolumeKernel : public sdk::Kernel {
  public:
-  VolumeKernel(sdk::KernelSetup& setup, Window planes, const LayerSpec& spec)
-      : planes_(planes), chain_({spec}) {
+  VolumeKernel(const ConvVolume& op, WeightPool& pool) : planes_(op.planes), chain_({op.layer}) {
     label = "3-D " + chain_[0].name();
-    const sdk::Value filter = setup.op().operand(1);
-    const sdk::Value bias = setup.op().operand(2);
-    if (!filter.is_constant() || (bias && !bias.is_constant())) return;
-    packed_ = static_cast<WeightPool*>(setup.backend_state())->allocate(chain_.packed_offset(1));
-    pack(filter.constant().tensor(), bias.constant().tensor(), packed_.get());
-    setup.operand_takes(1, sdk::kPacked);
-    setup.operand_takes(2, sdk::kPacked);
+    if (!op.weights.filter) return;
+    packed_ = pool.allocate(chain_.packed_offset(1));
+    pack(op.weights, packed_.get());
   }
 
   void prepare(sdk::Preparation& preparation) const override {
@@ -36,7 +28,11 @@ class VolumeKernel : public sdk::Kernel {
     const sdk::Tensor x = call.operand(0);
     const sdk::Tensor y = call.result();
     float* const slab = call.scratch<float>() + weights_size();
-    if (!packed_) pack(call.operand(1), call.operand(2), call.scratch<float>());
+    if (!packed_) {
+      const sdk::Tensor bias = call.operand(2);
+      pack({call.operand(1).data<float>(), bias ? bias.data<float>() : nullptr},
+           call.scratch<float>());
+    }
     const int64_t channels = spec().input_channels;
     ChainData data{.input = {{slab, x.dim(2), x.dim(3), x.dim(3) * channels, channels}},
                    .output = {{y.data<float>(), y.dim(2), y.dim(3), y.dim(3) * y.dim(4), y.dim(4)}},
@@ -60,21 +56,21 @@ class VolumeKernel : public sdk::Kernel {
   }
 
   // From [output, plane, row, column, channel] to [output, row, column, plane, channel].
-  void pack(sdk::Tensor filter, sdk::Tensor bias, float* packed) const {
-    const int64_t taps = filter.dim(2) * filter.dim(3);
-    const int64_t channels = filter.dim(4);
+  void pack(const LayerWeights& weights, float* packed) const {
+    const int64_t taps = spec().rows.kernel * spec().columns.kernel;
+    const int64_t channels = spec().input_channels / spec().groups / planes_.kernel;
     std::vector<float> moved;
-    moved.reserve(filter.count());
-    for (int64_t output = 0; output < filter.dim(0); ++output) {
+    moved.reserve(spec().output_channels * spec().depth());
+    for (int64_t output = 0; output < spec().output_channels; ++output) {
       for (int64_t tap = 0; tap < taps; ++tap) {
         for (int64_t plane = 0; plane < planes_.kernel; ++plane) {
           const float* const from =
-              filter.data<float>() + ((output * planes_.kernel + plane) * taps + tap) * channels;
+              weights.filter + ((output * planes_.kernel + plane) * taps + tap) * channels;
           moved.insert(moved.end(), from, from + channels);
         }
       }
     }
-    chain_[0].pack({moved.data(), bias ? bias.data<float>() : nullptr}, packed);
+    chain_[0].pack({moved.data(), weights.bias}, packed);
   }
 
   // Negative where the tap reads no plane.
@@ -108,29 +104,10 @@ class VolumeKernel : public sdk::Kernel {
   WeightMemory packed_;  // Null if the weights are packed in each run.
 };
 
-std::unique_ptr<sdk::Kernel> create_volume(sdk::KernelSetup& setup) {
-  const sdk::Op op = setup.op();
-  const Ints filter = op.operand(1).dims();
-  if (op.operand(0).dtype() != DType::kF32 || filter.size() != 5 ||
-      sdk::element_count(filter) <= 0) {
-    return nullptr;
-  }
-  const Step step = Step::of(sdk::Context(op), op.name(), sdk::attrs_of(op));
-  const int64_t groups = op.int_attr("groups");
-  const LayerSpec spec{.rows = window_of(step, filter, 1),
-                       .columns = window_of(step, filter, 2),
-                       .input_channels = groups * filter[1] * filter[4],
-                       .output_channels = filter[0],
-                       .groups = groups};
-  if (!is_supported(spec)) return nullptr;
-  return std::make_unique<VolumeKernel>(setup, window_of(step, filter, 0), spec);
-}
-
 }  // namespace
 
-void add_volume_kernels(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.conv", create_volume);
-  registrar.add_kernel("cpu", "tensor.conv_transpose", create_volume);
+std::unique_ptr<sdk::Kernel> make_kernel(const ConvVolume& op, WeightPool& pool) {
+  return std::make_unique<VolumeKernel>(op, pool);
 }
 
 }  // namespace oarlock::cpu::conv

@@ -1,9 +1,9 @@
-// tensor.grid_sample.
+#include "drivers/grid_sample.hpp"
+
 #include <cmath>
 
-#include "general/registration.hpp"
-#include "general/tasks.hpp"
-#include "general/volume.hpp"
+#include "drivers/tasks.hpp"
+#include "drivers/volume.hpp"
 #include "micro/isa.hpp"
 #include "micro/resample.hpp"
 
@@ -16,23 +16,20 @@ int64_t floor_of(float value) {
   return whole - (static_cast<float>(whole) > value ? 1 : 0);
 }
 
-class GridSample : public sdk::Kernel {
+class GridSampleKernel : public sdk::Kernel {
  public:
-  explicit GridSample(sdk::KernelSetup& setup)
-      : linear_(setup.op().string_attr("kind") == "linear"),
-        zeros_(setup.op().string_attr("padding") == "zeros"),
-        reflects_(setup.op().string_attr("padding") == "reflection"),
-        align_corners_(setup.op().bool_attr("align_corners")) {
-    setup.operand_takes(0, sdk::kPitched);
-    setup.result_takes(0, sdk::kPitched);
-  }
+  explicit GridSampleKernel(const GridSample& op)
+      : linear_(op.kind == "linear"),
+        zeros_(op.padding == "zeros"),
+        reflects_(op.padding == "reflection"),
+        align_corners_(op.align_corners) {}
 
   void run(const sdk::Call& call) const override {
     const Volume x(call.operand(0)), y(call.result());
     const int axes = Volume::kAxes - x.first_axis;
-    const auto sample = axes == 1   ? &GridSample::sample_run<1>
-                        : axes == 2 ? &GridSample::sample_run<2>
-                                    : &GridSample::sample_run<3>;
+    const auto sample = axes == 1   ? &GridSampleKernel::sample_run<1>
+                        : axes == 2 ? &GridSampleKernel::sample_run<2>
+                                    : &GridSampleKernel::sample_run<3>;
     const int64_t pixels = y.sizes[0] * y.sizes[1] * y.sizes[2];
     const int64_t cost = (2 * kScalarCost + y.channels) << axes;
     for_ranges(call, y.batch * pixels, cost, [&](int64_t begin, int64_t end, size_t) {
@@ -119,8 +116,8 @@ class GridSample : public sdk::Kernel {
 
 }  // namespace
 
-void add_grid_sample(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.grid_sample", create_for_f32<GridSample>);
+std::unique_ptr<sdk::Kernel> make_kernel(const GridSample& op) {
+  return std::make_unique<GridSampleKernel>(op);
 }
 
 }  // namespace oarlock::cpu

@@ -1,15 +1,15 @@
-// tensor.gather, which is also how embeddings are looked up.
+#include "drivers/gather.hpp"
+
 #include <cstring>
 
-#include "general/loop_nest.hpp"
-#include "general/registration.hpp"
+#include "drivers/loop_nest.hpp"
 
 namespace oarlock::cpu {
 namespace {
 
-class Gather : public sdk::Kernel {
+class GatherKernel : public sdk::Kernel {
  public:
-  explicit Gather(sdk::KernelSetup& setup) : axis_(setup.op().int_attr("axis")) {}
+  explicit GatherKernel(const Gather& op) : axis_(op.axis) {}
 
   void run(const sdk::Call& call) const override {
     const sdk::Tensor indices = call.operand(1);
@@ -49,8 +49,8 @@ class Gather : public sdk::Kernel {
 
 }  // namespace
 
-void add_gather(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.gather", create_for_any_dtype<Gather>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Gather& op) {
+  return std::make_unique<GatherKernel>(op);
 }
 
 }  // namespace oarlock::cpu

@@ -1,20 +1,15 @@
-// Operators whose result is another way to look at their operand. Each offers that view, and
-// copies when a consumer cannot take it.
+// Each kernel offers its view, and copies when a consumer cannot take it.
+#include "drivers/views.hpp"
+
 #include <optional>
 
-#include "general/registration.hpp"
-#include "general/strided_copy.hpp"
+#include "drivers/strided_copy.hpp"
 
 namespace oarlock::cpu {
 namespace {
 
 class View : public sdk::Kernel {
  public:
-  explicit View(sdk::KernelSetup& setup) {
-    setup.operand_takes(0, sdk::kStrided);
-    setup.result_takes(0, sdk::kStrided);
-  }
-
   bool view(sdk::AliasQuery& query) const override {
     const Layout layout = locate(query.abi()->operands, query.result());
     return query.offer(layout.strides, layout.offset);
@@ -32,12 +27,9 @@ class View : public sdk::Kernel {
   virtual Layout locate(const oar_tensor* operands, sdk::Tensor result) const = 0;
 };
 
-class Transpose : public View {
+class TransposeKernel : public View {
  public:
-  explicit Transpose(sdk::KernelSetup& setup)
-      : View(setup),
-        perm_(setup.op().ints_attr("perm")),
-        embeds_(setup.op().operand(0).producer().is("tensor.attention")) {}
+  explicit TransposeKernel(const Transpose& op) : perm_(op.perm), embeds_(op.embeds) {}
 
   bool embed(sdk::AliasQuery& query) const override {
     sdk::Dims strides = perm_;
@@ -59,13 +51,12 @@ class Transpose : public View {
   }
 
   sdk::Dims perm_;
-  // Attention writes its heads in any order for free. Other producers are better viewed.
   bool embeds_;
 };
 
-class Slice : public View {
+class SliceKernel : public View {
  public:
-  explicit Slice(sdk::KernelSetup& setup) : View(setup), axes_(setup.op().ints_attr("axes")) {}
+  explicit SliceKernel(const Slice& op) : axes_(op.axes) {}
 
  private:
   Layout locate(const oar_tensor* operands, sdk::Tensor /*result*/) const override {
@@ -75,11 +66,7 @@ class Slice : public View {
   sdk::Dims axes_;
 };
 
-class Broadcast : public View {
- public:
-  using View::View;
-
- private:
+class BroadcastKernel : public View {
   Layout locate(const oar_tensor* operands, sdk::Tensor result) const override {
     return {result.dims(), broadcast_strides(operands, result.rank())};
   }
@@ -106,11 +93,8 @@ std::optional<sdk::Dims> reshaped_strides(sdk::Tensor x, Ints dims) {
   return strides;
 }
 
-// Also squeeze and unsqueeze.
-class Reshape : public sdk::Kernel {
+class ReshapeKernel : public sdk::Kernel {
  public:
-  explicit Reshape(sdk::KernelSetup& setup) { setup.operand_takes(0, sdk::kStrided); }
-
   bool view(sdk::AliasQuery& query) const override {
     const auto strides = reshaped_strides(query.operand(0), query.result().dims());
     return strides && query.offer(*strides);
@@ -125,13 +109,20 @@ class Reshape : public sdk::Kernel {
 
 }  // namespace
 
-void add_views(sdk::Registrar& registrar) {
-  for (const char* name : {"tensor.reshape", "tensor.squeeze", "tensor.unsqueeze"}) {
-    registrar.add_kernel("cpu", name, create_for_any_dtype<Reshape>);
-  }
-  registrar.add_kernel("cpu", "tensor.transpose", create_for_any_dtype<Transpose>);
-  registrar.add_kernel("cpu", "tensor.slice", create_for_any_dtype<Slice>);
-  registrar.add_kernel("cpu", "tensor.broadcast", create_for_any_dtype<Broadcast>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Reshape& /*op*/) {
+  return std::make_unique<ReshapeKernel>();
+}
+
+std::unique_ptr<sdk::Kernel> make_kernel(const Transpose& op) {
+  return std::make_unique<TransposeKernel>(op);
+}
+
+std::unique_ptr<sdk::Kernel> make_kernel(const Slice& op) {
+  return std::make_unique<SliceKernel>(op);
+}
+
+std::unique_ptr<sdk::Kernel> make_kernel(const Broadcast& /*op*/) {
+  return std::make_unique<BroadcastKernel>();
 }
 
 }  // namespace oarlock::cpu

@@ -1,6 +1,6 @@
-// tensor.matmul on operands that change from run to run, with any strides.
-#include "general/loop_nest.hpp"
-#include "general/registration.hpp"
+#include "drivers/matmul.hpp"
+
+#include "drivers/loop_nest.hpp"
 #include "micro/copy.hpp"
 #include "micro/gemm.hpp"
 #include "micro/matvec.hpp"
@@ -27,14 +27,10 @@ struct Plan {
   }
 };
 
-class Matmul : public sdk::Kernel {
+class MatmulKernel : public sdk::Kernel {
  public:
-  explicit Matmul(sdk::KernelSetup& setup)
-      : transpose_a_(setup.op().bool_attr("transpose_a")),
-        transpose_b_(setup.op().bool_attr("transpose_b")) {
-    setup.operand_takes(0, sdk::kStrided);
-    setup.operand_takes(1, sdk::kStrided);
-  }
+  explicit MatmulKernel(const Matmul& op)
+      : transpose_a_(op.transpose_a), transpose_b_(op.transpose_b) {}
 
   void prepare(sdk::Preparation& preparation) const override {
     const sdk::Tensor a = preparation.operand(0), b = preparation.operand(1),
@@ -175,8 +171,8 @@ class Matmul : public sdk::Kernel {
 
 }  // namespace
 
-void add_matmul(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.matmul", create_for_f32<Matmul>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Matmul& op) {
+  return std::make_unique<MatmulKernel>(op);
 }
 
 }  // namespace oarlock::cpu

@@ -1,16 +1,13 @@
-// Operators that put their result together from parts, in place where they can.
-#include "general/registration.hpp"
-#include "general/strided_copy.hpp"
+#include "drivers/assembly.hpp"
+
+#include "drivers/strided_copy.hpp"
 
 namespace oarlock::cpu {
 namespace {
 
-class Concat : public sdk::Kernel {
+class ConcatKernel : public sdk::Kernel {
  public:
-  explicit Concat(sdk::KernelSetup& setup) : axis_(setup.op().int_attr("axis")) {
-    for (size_t i = 0; i < setup.op().operands().size(); ++i) setup.operand_takes(i, sdk::kStrided);
-    setup.result_takes(0, sdk::kStrided);
-  }
+  explicit ConcatKernel(const Concat& op) : axis_(op.axis) {}
 
   bool embed(sdk::AliasQuery& query) const override {
     int64_t start = 0;
@@ -36,12 +33,9 @@ class Concat : public sdk::Kernel {
   int64_t axis_;
 };
 
-class UpdateSlice : public sdk::Kernel {
+class UpdateSliceKernel : public sdk::Kernel {
  public:
-  explicit UpdateSlice(sdk::KernelSetup& setup) : axes_(setup.op().ints_attr("axes")) {
-    setup.operand_takes(0, sdk::kStrided | sdk::kOverwritable);
-    setup.operand_takes(1, sdk::kStrided);
-  }
+  explicit UpdateSliceKernel(const UpdateSlice& op) : axes_(op.axes) {}
 
   void run(const sdk::Call& call) const override {
     const sdk::Tensor x = call.operand(0), update = call.operand(1), y = call.result();
@@ -57,10 +51,8 @@ class UpdateSlice : public sdk::Kernel {
   sdk::Dims axes_;
 };
 
-class Tile : public sdk::Kernel {
+class TileKernel : public sdk::Kernel {
  public:
-  explicit Tile(sdk::KernelSetup& setup) { setup.operand_takes(0, sdk::kStrided); }
-
   void run(const sdk::Call& call) const override {
     const sdk::Tensor x = call.operand(0), y = call.result();
     sdk::Dims dims, strides;
@@ -74,10 +66,16 @@ class Tile : public sdk::Kernel {
 
 }  // namespace
 
-void add_assembly(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.concat", create_for_any_dtype<Concat>);
-  registrar.add_kernel("cpu", "tensor.update_slice", create_for_any_dtype<UpdateSlice>);
-  registrar.add_kernel("cpu", "tensor.tile", create_for_any_dtype<Tile>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Concat& op) {
+  return std::make_unique<ConcatKernel>(op);
+}
+
+std::unique_ptr<sdk::Kernel> make_kernel(const UpdateSlice& op) {
+  return std::make_unique<UpdateSliceKernel>(op);
+}
+
+std::unique_ptr<sdk::Kernel> make_kernel(const Tile& /*op*/) {
+  return std::make_unique<TileKernel>();
 }
 
 }  // namespace oarlock::cpu

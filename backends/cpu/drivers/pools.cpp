@@ -1,7 +1,7 @@
-// tensor.pool and tensor.adaptive_pool, which differ only in the cells that each output covers.
-#include "general/registration.hpp"
-#include "general/tasks.hpp"
-#include "general/volume.hpp"
+#include "drivers/pools.hpp"
+
+#include "drivers/tasks.hpp"
+#include "drivers/volume.hpp"
 #include "micro/isa.hpp"
 #include "micro/pool.hpp"
 
@@ -10,12 +10,8 @@ namespace {
 
 class SpanPool : public sdk::Kernel {
  public:
-  explicit SpanPool(sdk::KernelSetup& setup)
-      : pool_row_(setup.op().string_attr("kind") == "max" ? kernels<PoolKernels>().max
-                                                          : kernels<PoolKernels>().mean) {
-    setup.operand_takes(0, sdk::kPitched);
-    setup.result_takes(0, sdk::kPitched);
-  }
+  explicit SpanPool(std::string_view kind)
+      : pool_row_(kind == "max" ? kernels<PoolKernels>().max : kernels<PoolKernels>().mean) {}
 
   void prepare(sdk::Preparation& preparation) const override {
     if (preparation.result().count() == 0) return;
@@ -78,16 +74,16 @@ class SpanPool : public sdk::Kernel {
   void (*pool_row_)(const PoolRow&);
 };
 
-class WindowPool : public SpanPool {
+class WindowPoolKernel : public SpanPool {
  public:
-  explicit WindowPool(sdk::KernelSetup& setup)
-      : SpanPool(setup),
-        kernel_(setup.op().ints_attr("kernel")),
-        strides_(setup.op().ints_attr("strides")),
-        dilations_(setup.op().ints_attr("dilations")),
-        pads_(setup.op().ints_attr("pads")),
-        same_(setup.op().bool_attr("same")),
-        count_padding_(setup.op().bool_attr("count_padding")) {}
+  explicit WindowPoolKernel(const Pool& op)
+      : SpanPool(op.kind),
+        kernel_(op.kernel),
+        strides_(op.strides),
+        dilations_(op.dilations),
+        pads_(op.pads),
+        same_(op.same),
+        count_padding_(op.count_padding) {}
 
  private:
   void cover(int axis, int64_t input_size, std::span<PoolSpan> spans) const override {
@@ -114,9 +110,9 @@ class WindowPool : public SpanPool {
   bool same_, count_padding_;
 };
 
-class AdaptivePool : public SpanPool {
+class AdaptivePoolKernel : public SpanPool {
  public:
-  using SpanPool::SpanPool;
+  explicit AdaptivePoolKernel(const AdaptivePool& op) : SpanPool(op.kind) {}
 
  private:
   void cover(int /*axis*/, int64_t input_size, std::span<PoolSpan> spans) const override {
@@ -131,9 +127,12 @@ class AdaptivePool : public SpanPool {
 
 }  // namespace
 
-void add_pools(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.pool", create_for_f32<WindowPool>);
-  registrar.add_kernel("cpu", "tensor.adaptive_pool", create_for_f32<AdaptivePool>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Pool& op) {
+  return std::make_unique<WindowPoolKernel>(op);
+}
+
+std::unique_ptr<sdk::Kernel> make_kernel(const AdaptivePool& op) {
+  return std::make_unique<AdaptivePoolKernel>(op);
 }
 
 }  // namespace oarlock::cpu

@@ -1,6 +1,7 @@
 // tensor.rnn. The inputs' terms of many steps are one product; only the state's go step by step.
-#include "general/registration.hpp"
-#include "general/tasks.hpp"
+#include "drivers/rnn.hpp"
+
+#include "drivers/tasks.hpp"
 #include "micro/gemm.hpp"
 #include "micro/recurrent.hpp"
 
@@ -30,25 +31,21 @@ struct Plan {
   int64_t packed[2];  // Of weights that are not constant.
 };
 
-class Rnn : public sdk::Kernel {
+class RnnKernel : public sdk::Kernel {
  public:
-  explicit Rnn(sdk::KernelSetup& setup) : reverse_(setup.op().bool_attr("reverse")) {
+  RnnKernel(const Rnn& op, conv::WeightPool& pool) : reverse_(op.reverse) {
     const RecurrentKernels& cells = kernels<RecurrentKernels>();
-    label = setup.op().string_attr("cell");
+    label = op.cell;
     has_memory_ = label == "lstm";
     cell_ = has_memory_       ? cells.lstm
             : label == "gru"  ? cells.gru
             : label == "tanh" ? cells.tanh
                               : cells.relu;
     for (size_t i = 0; i < 2; ++i) {
-      const sdk::Variable weights = setup.op().operand(kInputWeights + i).constant();
-      if (!weights) continue;
-      packed_[i] = sdk::Variable::allocate(DType::kF32, {packed_size(weights.tensor())});
-      pack(weights.tensor(), packed_[i].tensor().data<float>());
-      setup.operand_takes(kInputWeights + i, sdk::kPacked);
+      if (!op.weights[i].data) continue;
+      packed_[i] = pool.allocate(packed_size(op.weights[i]));
+      pack(op.weights[i], packed_[i].get());
     }
-    setup.operand_takes(kX, sdk::kPitched);
-    setup.result_takes(0, sdk::kPitched);
   }
 
   void prepare(sdk::Preparation& preparation) const override {
@@ -62,7 +59,8 @@ class Rnn : public sdk::Kernel {
     int64_t floats = plan.state_terms + whole_lines(plan.batch * plan.gate_columns);
     for (size_t i = 0; i < 2; ++i) {
       plan.packed[i] = floats;
-      if (!packed_[i]) floats += whole_lines(packed_size(preparation.operand(kInputWeights + i)));
+      if (packed_[i]) continue;
+      floats += whole_lines(packed_size(weights_in(preparation.operand(kInputWeights + i))));
     }
     preparation.set_scratch(floats * sizeof(float));
     preparation.set_flops(2.0 * static_cast<double>(plan.steps * plan.batch) *
@@ -128,18 +126,22 @@ class Rnn : public sdk::Kernel {
     }
   }
 
-  int64_t packed_size(sdk::Tensor weights) const {
-    return gemm_.packed_size(weights.dim(1), weights.dim(0));
+  static Rnn::Weights weights_in(sdk::Tensor operand) {
+    return {operand.data<float>(), operand.dim(0), operand.dim(1)};
   }
 
-  void pack(sdk::Tensor weights, float* to) const {
-    gemm_.pack(weights.data<float>(), 1, weights.dim(1), weights.dim(1), weights.dim(0), to);
+  int64_t packed_size(const Rnn::Weights& weights) const {
+    return gemm_.packed_size(weights.columns, weights.rows);
+  }
+
+  void pack(const Rnn::Weights& weights, float* to) const {
+    gemm_.pack(weights.data, 1, weights.columns, weights.columns, weights.rows, to);
   }
 
   const float* weights(const sdk::Call& call, const Plan& plan, size_t index) const {
-    if (packed_[index]) return packed_[index].tensor().data<float>();
+    if (packed_[index]) return packed_[index].get();
     float* packed = call.scratch<float>() + plan.packed[index];
-    pack(call.operand(kInputWeights + index), packed);
+    pack(weights_in(call.operand(kInputWeights + index)), packed);
     return packed;
   }
 
@@ -179,13 +181,13 @@ class Rnn : public sdk::Kernel {
   RecurrentKernels::Cell cell_;
   bool has_memory_;
   bool reverse_;
-  sdk::Variable packed_[2];
+  conv::WeightMemory packed_[2];
 };
 
 }  // namespace
 
-void add_rnn(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.rnn", create_for_f32<Rnn>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Rnn& op, conv::WeightPool& pool) {
+  return std::make_unique<RnnKernel>(op, pool);
 }
 
 }  // namespace oarlock::cpu

@@ -1,18 +1,15 @@
-// tensor.softmax.
-#include "general/loop_nest.hpp"
-#include "general/registration.hpp"
+#include "drivers/softmax.hpp"
+
+#include "drivers/loop_nest.hpp"
 #include "micro/isa.hpp"
 #include "micro/normalize.hpp"
 
 namespace oarlock::cpu {
 namespace {
 
-class Softmax : public sdk::Kernel {
+class SoftmaxKernel : public sdk::Kernel {
  public:
-  explicit Softmax(sdk::KernelSetup& setup)
-      : axis_(setup.op().int_attr("axis")), log_(setup.op().bool_attr("log")) {
-    setup.operand_takes(0, sdk::kOverwritable);
-  }
+  explicit SoftmaxKernel(const Softmax& op) : axis_(op.axis), log_(op.log) {}
 
   void run(const sdk::Call& call) const override {
     const AxisSplit split = AxisSplit::around(call.result().dims(), axis_);
@@ -40,8 +37,8 @@ class Softmax : public sdk::Kernel {
 
 }  // namespace
 
-void add_softmax(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.softmax", create_for_f32<Softmax>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Softmax& op) {
+  return std::make_unique<SoftmaxKernel>(op);
 }
 
 }  // namespace oarlock::cpu

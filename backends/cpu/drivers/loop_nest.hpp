@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "general/tasks.hpp"
+#include "drivers/tasks.hpp"
 
 namespace oarlock::cpu {
 

@@ -1,10 +1,11 @@
 // tensor.resize. Each output row blends the input rows it needs, then the pixels of that blend.
+#include "drivers/resize.hpp"
+
 #include <cmath>
 #include <vector>
 
-#include "general/registration.hpp"
-#include "general/tasks.hpp"
-#include "general/volume.hpp"
+#include "drivers/tasks.hpp"
+#include "drivers/volume.hpp"
 #include "micro/isa.hpp"
 #include "micro/resample.hpp"
 
@@ -20,21 +21,16 @@ float cubic_weight(float distance) {
   return ((kA * distance - 5 * kA) * distance + 8 * kA) * distance - 4 * kA;
 }
 
-class Resize : public sdk::Kernel {
+class ResizeKernel : public sdk::Kernel {
  public:
-  explicit Resize(sdk::KernelSetup& setup) {
-    const sdk::Op op = setup.op();
-    const std::string_view kind = op.string_attr("kind");
-    taps_ = kind == "nearest" ? 1 : kind == "linear" ? 2 : kMaxTaps;
-    half_pixel_ = op.string_attr("coordinates") == "half_pixel";
-    align_corners_ = op.string_attr("coordinates") == "align_corners";
-    round_half_up_ = op.string_attr("rounding") == "half_up";
-    for (const double scale : op.floats_attr("scales")) {
-      scales_.push_back(static_cast<float>(scale));
-    }
-    if (taps_ == 1) setup.operand_takes(0, sdk::kPitched);
-    setup.result_takes(0, sdk::kPitched);
-  }
+  explicit ResizeKernel(const Resize& op)
+      : taps_(op.kind == "nearest"  ? 1
+              : op.kind == "linear" ? 2
+                                    : kMaxTaps),
+        half_pixel_(op.coordinates == "half_pixel"),
+        align_corners_(op.coordinates == "align_corners"),
+        round_half_up_(op.rounding == "half_up"),
+        scales_(op.scales.begin(), op.scales.end()) {}
 
   void prepare(sdk::Preparation& preparation) const override {
     if (preparation.result().count() == 0) return;
@@ -132,8 +128,8 @@ class Resize : public sdk::Kernel {
 
 }  // namespace
 
-void add_resize(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.resize", create_for_f32<Resize>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Resize& op) {
+  return std::make_unique<ResizeKernel>(op);
 }
 
 }  // namespace oarlock::cpu

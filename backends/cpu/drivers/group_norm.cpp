@@ -1,9 +1,10 @@
 // tensor.group_norm: moments of chunks of pixels, merged in double precision, then one affine
 // sweep.
+#include "drivers/group_norm.hpp"
+
 #include <cmath>
 
-#include "general/loop_nest.hpp"
-#include "general/registration.hpp"
+#include "drivers/loop_nest.hpp"
 #include "micro/elementwise.hpp"
 #include "micro/isa.hpp"
 #include "micro/reduce.hpp"
@@ -35,12 +36,9 @@ struct Sizes {
   int64_t affine_floats() const { return images * 2 * channels; }
 };
 
-class GroupNorm : public sdk::Kernel {
+class GroupNormKernel : public sdk::Kernel {
  public:
-  explicit GroupNorm(sdk::KernelSetup& setup)
-      : groups_(setup.op().int_attr("groups")), epsilon_(setup.op().float_attr("epsilon")) {
-    setup.operand_takes(0, sdk::kOverwritable);
-  }
+  explicit GroupNormKernel(const GroupNorm& op) : groups_(op.groups), epsilon_(op.epsilon) {}
 
   void prepare(sdk::Preparation& preparation) const override {
     const Sizes sizes(preparation.operand(0));
@@ -131,8 +129,8 @@ class GroupNorm : public sdk::Kernel {
 
 }  // namespace
 
-void add_group_norm(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.group_norm", create_for_f32<GroupNorm>);
+std::unique_ptr<sdk::Kernel> make_kernel(const GroupNorm& op) {
+  return std::make_unique<GroupNormKernel>(op);
 }
 
 }  // namespace oarlock::cpu

@@ -1,8 +1,8 @@
-// tensor.reduce and tensor.arg_reduce.
+#include "drivers/reductions.hpp"
+
 #include <vector>
 
-#include "general/loop_nest.hpp"
-#include "general/registration.hpp"
+#include "drivers/loop_nest.hpp"
 #include "micro/isa.hpp"
 #include "micro/reduce.hpp"
 
@@ -36,21 +36,16 @@ struct Stage : AxisSplit {
   int64_t result_count() const { return outer * chunks * inner; }
 };
 
-class Reduce : public sdk::Kernel {
+class ReduceKernel : public sdk::Kernel {
  public:
-  explicit Reduce(sdk::KernelSetup& setup)
-      : fold_(fold_named(setup.op().string_attr("kind"))),
-        mean_(setup.op().string_attr("kind") == "mean") {
-    for (const int64_t axis : setup.op().ints_attr("axes")) {
+  explicit ReduceKernel(const Reduce& op) : fold_(fold_named(op.kind)), mean_(op.kind == "mean") {
+    for (const int64_t axis : op.axes) {
       if (runs_.empty() || runs_.back().first + runs_.back().count != static_cast<size_t>(axis)) {
         runs_.push_back({static_cast<size_t>(axis), 0});
       }
       ++runs_.back().count;
     }
     if (runs_.empty()) runs_.push_back({0, 0});
-    pitched_ =
-        runs_.size() == 1 && runs_[0].first + runs_[0].count + 1 == setup.op().operand(0).rank();
-    if (pitched_) setup.operand_takes(0, sdk::kPitched);
   }
 
   void prepare(sdk::Preparation& preparation) const override {
@@ -88,7 +83,7 @@ class Reduce : public sdk::Kernel {
     sdk::Dims dims = x.dims();
     for (const AxisRun& run : runs_) {
       Stage stage(AxisSplit::around(dims, run.first, run.count));
-      if (pitched_) stage.pitch = x.pitch();
+      if (runs_.size() == 1 && run.first + run.count + 1 == x.rank()) stage.pitch = x.pitch();
       while (stage.chunks > 1) {
         visit(stage, false);
         stage = Stage({stage.outer, stage.chunks, stage.inner});
@@ -133,14 +128,12 @@ class Reduce : public sdk::Kernel {
   const ReduceKernels& kernels_ = kernels<ReduceKernels>();
   Fold fold_;
   bool mean_;
-  bool pitched_;
   std::vector<AxisRun> runs_;
 };
 
-class ArgReduce : public sdk::Kernel {
+class ArgReduceKernel : public sdk::Kernel {
  public:
-  explicit ArgReduce(sdk::KernelSetup& setup)
-      : fold_(fold_named(setup.op().string_attr("kind"))), axis_(setup.op().int_attr("axis")) {}
+  explicit ArgReduceKernel(const ArgReduce& op) : fold_(fold_named(op.kind)), axis_(op.axis) {}
 
   void run(const sdk::Call& call) const override {
     const AxisSplit split = AxisSplit::around(call.operand(0).dims(), axis_);
@@ -168,9 +161,12 @@ class ArgReduce : public sdk::Kernel {
 
 }  // namespace
 
-void add_reductions(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.reduce", create_for_f32<Reduce>);
-  registrar.add_kernel("cpu", "tensor.arg_reduce", create_for_f32<ArgReduce>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Reduce& op) {
+  return std::make_unique<ReduceKernel>(op);
+}
+
+std::unique_ptr<sdk::Kernel> make_kernel(const ArgReduce& op) {
+  return std::make_unique<ArgReduceKernel>(op);
 }
 
 }  // namespace oarlock::cpu

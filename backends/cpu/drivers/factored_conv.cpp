@@ -3,13 +3,14 @@
 // For each term, the filter's rows first give one *line*: for every source pixel, a run of channels
 // for each of the filter's columns. An output pixel is then a sum of runs from the lines. A term
 // takes the next coarser one as the residual of its products, so there is mostly just one line.
+#include "drivers/factored_conv.hpp"
+
 #include <array>
 #include <bit>
 #include <vector>
 
-#include "factored/factored_conv.hpp"
-#include "general/tasks.hpp"
-#include "general/volume.hpp"
+#include "drivers/tasks.hpp"
+#include "drivers/volume.hpp"
 #include "micro/gemm.hpp"
 #include "micro/resample.hpp"
 
@@ -37,10 +38,24 @@ struct Term {
   bool keeps_products() const { return row_shift > 0; }
 };
 
+// One term of one image, on one thread.
+struct Source {
+  const Term& term;
+  const float* image;
+  const float* packed;
+  const float* bias;
+  Lookahead* lookahead;
+  SourceRows rows;  // Those that its line or products were last made of.
+
+  const float* row(int64_t index) const { return image + index * term.width * term.pitch; }
+  const Term& coarser() const { return (&term)[-1]; }
+};
+
 struct Plan {
-  std::span<Term> terms;  // The coarsest first.
-  std::span<Tap> taps;    // For each output pixel, its runs in a thread's scratch.
-  int64_t zeros_floats;   // A thread's scratch starts with these, and then a bias.
+  std::span<Term> terms;      // The coarsest first.
+  std::span<Tap> taps;        // For each output pixel, its runs in a thread's scratch.
+  std::span<Source> sources;  // Room for every term on each thread.
+  int64_t zeros_floats;       // A thread's scratch starts with these, and then a bias.
   int64_t shared_floats, thread_floats;
   int64_t row_cost;
   int64_t row_cycles;
@@ -55,23 +70,17 @@ const float* for_image(sdk::Tensor tensor, int64_t image) {
   return tensor.data<float>() + (tensor.dim(0) == 1 ? 0 : image * tensor.stride(0));
 }
 
-class FactoredConv : public sdk::Kernel {
+class FactoredConvKernel : public sdk::Kernel {
  public:
-  explicit FactoredConv(sdk::KernelSetup& setup)
-      : filter_rows_(setup.op().ints_attr("kernel")[0]),
-        filter_columns_(setup.op().ints_attr("kernel")[1]),
-        channels_(setup.op().int_attr("channels")),
+  explicit FactoredConvKernel(const FactoredConv& op)
+      : filter_rows_(op.kernel[0]),
+        filter_columns_(op.kernel[1]),
+        channels_(op.channels),
         runs_(filter_columns_ * channels_),
         line_pitch_(whole_lines(runs_)),
-        low_(static_cast<float>(setup.op().float_attr("min"))),
-        high_(static_cast<float>(setup.op().float_attr("max"))) {
-    for (const uint64_t repeat : setup.op().ints_attr("repeats")) {
-      shifts_.push_back(std::countr_zero(repeat));
-    }
-    for (size_t i = 0; i < setup.op().operands().size(); i += kTermOperands) {
-      setup.operand_takes(i, sdk::kPitched);
-    }
-    setup.result_takes(0, sdk::kPitched);
+        low_(static_cast<float>(op.min)),
+        high_(static_cast<float>(op.max)) {
+    for (const uint64_t repeat : op.repeats) shifts_.push_back(std::countr_zero(repeat));
   }
 
   void prepare(sdk::Preparation& preparation) const override {
@@ -79,6 +88,7 @@ class FactoredConv : public sdk::Kernel {
     if (y.count() == 0) return;
     Plan& plan = preparation.plan<Plan>({.terms = list_terms(preparation)});
     place_buffers(plan);
+    plan.sources = preparation.table<Source>(preparation.thread_count() * plan.terms.size());
     plan.taps = list_taps(preparation, plan.terms, y.dim(2));
     int64_t multiply_adds = 0;
     for (const Term& term : plan.terms) {
@@ -103,26 +113,12 @@ class FactoredConv : public sdk::Kernel {
         }
       }
       for_ranges(call, y.dim(1), plan.row_cost, [&](int64_t begin, int64_t end, size_t thread) {
-        make_rows(call, plan, image, begin, end,
-                  call.scratch<float>() + plan.shared_floats + thread * plan.thread_floats);
+        make_rows(call, plan, image, begin, end, thread);
       });
     }
   }
 
  private:
-  // One term of one image, on one thread.
-  struct Source {
-    const Term& term;
-    const float* image;
-    const float* packed;
-    const float* bias;
-    Lookahead* lookahead;
-    SourceRows rows;  // Those that its line or products were last made of.
-
-    const float* row(int64_t index) const { return image + index * term.width * term.pitch; }
-    const Term& coarser() const { return (&term)[-1]; }
-  };
-
   std::span<Term> list_terms(sdk::Preparation& preparation) const {
     const std::span terms = preparation.table<Term>(shifts_.size() / 2);
     for (size_t i = 0; i < terms.size(); ++i) {
@@ -201,16 +197,18 @@ class FactoredConv : public sdk::Kernel {
   }
 
   void make_rows(const sdk::Call& call, const Plan& plan, int64_t image, int64_t begin, int64_t end,
-                 float* scratch) const {
+                 size_t thread) const {
     const Volume y(call.result());
+    float* const scratch = call.scratch<float>() + plan.shared_floats + thread * plan.thread_floats;
     std::fill_n(scratch, plan.zeros_floats, 0.0f);
     Lookahead lookahead;
-    std::vector<Source> sources;
-    for (const Term& term : plan.terms) {
-      sources.push_back({term, for_image(call.operand(term.operand), image),
-                         call.scratch<float>() + term.packed,
-                         for_image(call.operand(term.operand + kTermBias), image), &lookahead});
-      sources.back().rows.fill(kNoRow);
+    const std::span sources = plan.sources.subspan(thread * plan.terms.size(), plan.terms.size());
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const Term& term = plan.terms[i];
+      Source* const source = new (&sources[i]) Source{
+          term, for_image(call.operand(term.operand), image), call.scratch<float>() + term.packed,
+          for_image(call.operand(term.operand + kTermBias), image), &lookahead};
+      source->rows.fill(kNoRow);
     }
     for (int64_t row = begin; row < end; ++row) {
       float* const out = call.result().data<float>() + image * y.image_stride + row * y.strides[1];
@@ -322,10 +320,8 @@ class FactoredConv : public sdk::Kernel {
 
 }  // namespace
 
-void add_factored_conv_kernel(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", kFactoredConv, [](sdk::KernelSetup& setup) {
-    return std::make_unique<FactoredConv>(setup);
-  });
+std::unique_ptr<sdk::Kernel> make_kernel(const FactoredConv& op) {
+  return std::make_unique<FactoredConvKernel>(op);
 }
 
 }  // namespace oarlock::cpu

@@ -1,8 +1,7 @@
-// tensor.attention, on operands and a result of any strides.
-#include "micro/attention.hpp"
+#include "drivers/attention.hpp"
 
-#include "general/loop_nest.hpp"
-#include "general/registration.hpp"
+#include "drivers/loop_nest.hpp"
+#include "micro/attention.hpp"
 #include "micro/isa.hpp"
 #include "micro/matvec.hpp"
 #include "micro/normalize.hpp"
@@ -24,13 +23,9 @@ struct Plan {
   int64_t thread_floats;
 };
 
-class Attention : public sdk::Kernel {
+class AttentionKernel : public sdk::Kernel {
  public:
-  explicit Attention(sdk::KernelSetup& setup)
-      : scale_(static_cast<float>(setup.op().float_attr("scale"))) {
-    for (const Role role : {kQuery, kKey, kValue, kMask}) setup.operand_takes(role, sdk::kStrided);
-    setup.result_takes(0, sdk::kStrided);
-  }
+  explicit AttentionKernel(const Attention& op) : scale_(static_cast<float>(op.scale)) {}
 
   void prepare(sdk::Preparation& preparation) const override {
     const sdk::Tensor y = preparation.result(), key = preparation.operand(kKey);
@@ -121,8 +116,8 @@ class Attention : public sdk::Kernel {
 
 }  // namespace
 
-void add_attention(sdk::Registrar& registrar) {
-  registrar.add_kernel("cpu", "tensor.attention", create_for_f32<Attention>);
+std::unique_ptr<sdk::Kernel> make_kernel(const Attention& op) {
+  return std::make_unique<AttentionKernel>(op);
 }
 
 }  // namespace oarlock::cpu

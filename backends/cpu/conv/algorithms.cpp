@@ -1,0 +1,12 @@
+#include "conv/layer.hpp"
+
+namespace oarlock::cpu::conv {
+
+std::span<const Algorithm> all_algorithms() {
+  static constexpr Algorithm kAll[] = {make_subpixel_layer,  make_transposed_layer,
+                                       make_depthwise_layer, make_narrow_layer,
+                                       make_fourier_layer,   make_winograd_layer};
+  return kAll;
+}
+
+}  // namespace oarlock::cpu::conv

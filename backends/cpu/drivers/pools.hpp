@@ -1,0 +1,24 @@
+// tensor.pool and tensor.adaptive_pool, which differ only in the cells that each output covers.
+#pragma once
+
+#include <memory>
+
+#include "oarlock/sdk/kernel.hpp"
+
+namespace oarlock::cpu {
+
+struct Pool {
+  std::string_view kind;
+  sdk::Dims kernel, strides, dilations, pads;
+  bool same;
+  bool count_padding;
+};
+
+struct AdaptivePool {
+  std::string_view kind;
+};
+
+std::unique_ptr<sdk::Kernel> make_kernel(const Pool& op);
+std::unique_ptr<sdk::Kernel> make_kernel(const AdaptivePool& op);
+
+}  // namespace oarlock::cpu
