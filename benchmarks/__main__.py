@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import assets, latency, load, machine, onnx_models, sizes, tables
+from benchmarks import assets, latency, load, loops, machine, onnx_models, sizes, tables
 from benchmarks.ocr import programs
 from benchmarks.process import ENGINES
 from benchmarks.publish import publish, write_atomically
 from benchmarks.workloads import WORKLOADS
 
-SUITES = ["latency", "load", "sizes", "programs", "onnx"]
+SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx"]
 SELECTORS = ["suites", "workloads", "engines", "threads", "rounds"]
 
 
@@ -97,6 +97,10 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
         for program, title in programs.PROGRAMS.items():
             with step(f"{title} reading a page"):
                 results["programs"][title] = programs.measure(program)
+    if "loops" in suites and {"oarlock", "paddle"} <= set(engines):
+        for name in loops.MODELS:
+            with step(name):
+                results.setdefault("loops", {})[name] = loops.measure(name, arguments.rounds or 5)
     if "onnx" in suites and {"oarlock", "onnxruntime"} <= set(engines):
         results["onnx"] = {"ocr": {}, "minilm": {}}
         readers, rounds = [name for name in engines if name != "paddle"], arguments.rounds or 5

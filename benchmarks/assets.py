@@ -77,10 +77,13 @@ def input_key(workload: Workload) -> str:
 
 def input_pool(workload: Workload) -> Path:
     """Values enough for the largest input: the corpus's, tiled to the first shape and repeated."""
+    first_case = CORPUS / workload.model / "case0_inputs.npz"
+    if not workload.shapes:
+        return first_case
 
     def make(path: Path) -> None:
         pool: dict[str, Any] = {}
-        for name, array in np.load(CORPUS / workload.model / "case0_inputs.npz").items():
+        for name, array in np.load(first_case).items():
             positions = [np.arange(new) % old for new, old in zip(workload.shapes[0], array.shape)]
             pool[name] = np.resize(array[np.ix_(*positions)], max(map(math.prod, workload.shapes)))
         np.savez(path, **pool)

@@ -15,6 +15,15 @@ SECONDS_PER_ROUND = 1.5
 MIN_ROUNDS = 2
 
 
+def take_turns(processes: dict[str, Process], rounds: int) -> dict[str, Any]:
+    results: dict[str, Any] = {name: {"round_ms": []} for name in processes}
+    for _ in range(rounds):
+        for name, process in processes.items():
+            seconds = statistics.median(process.call("passes", TURN_SECONDS))
+            results[name]["round_ms"].append(1e3 * seconds)
+    return results
+
+
 def measure(
     workload: Workload, engines: list[str], threads: int, rounds: int, avx2: bool
 ) -> dict[str, Any]:

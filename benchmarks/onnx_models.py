@@ -1,7 +1,6 @@
 """Models that come as ONNX files: PP-OCR beside its Paddle files, and MiniLM beside the peers."""
 
 import dataclasses
-import statistics
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -10,39 +9,38 @@ import numpy as np
 
 from benchmarks import assets
 from benchmarks.engines import Settings
-from benchmarks.latency import TURN_SECONDS
+from benchmarks.latency import take_turns
 from benchmarks.process import Process, describe
 from benchmarks.workloads import WORKLOADS, Workload
 
 THREADS = 2
+PAIRED_SECONDS = 0.6
 OCR_MODELS = ["ppocrv4_det", "ppocrv4_rec", "ppocr_cls", "ppocrv5_mobile_det", "ppocrv5_mobile_rec"]
 MINILM = "hf://Xenova/all-MiniLM-L6-v2"
 MINILM_SHAPES = [(1, 32), (16, 128)]
 MINILM_TOLERANCE = 1e-4
 
 
-def take_turns(processes: dict[str, Process], rounds: int) -> dict[str, Any]:
-    results: dict[str, Any] = {name: {"round_ms": []} for name in processes}
-    for _ in range(rounds):
-        for name, process in processes.items():
-            seconds = statistics.median(process.call("passes", TURN_SECONDS))
-            results[name]["round_ms"].append(1e3 * seconds)
-    return results
-
-
 def measure_ocr(name: str, rounds: int) -> dict[str, Any]:
+    """Alternates the two run by run, so that both meet the same noise.
+
+    Where a process's memory happens to lie changes its speed, so each round has a new process.
+    """
     workload = WORKLOADS[name]
-    with ExitStack() as stack:
-        processes = {}
-        for source in ("paddle", "onnx"):
-            model = describe(workload, "oarlock", THREADS)
-            if source == "onnx":
-                model["settings"]["graph"] = str(assets.onnx_file(workload))
-            process = stack.enter_context(Process("oarlock", [workload], THREADS, models=[model]))
+    models = {source: describe(workload, "oarlock", THREADS) for source in ("paddle", "onnx")}
+    models["onnx"]["settings"]["graph"] = str(assets.onnx_file(workload))
+    results: dict[str, Any] = {source: {"round_ms": []} for source in models} | {"ratios": []}
+    for done in range(rounds):
+        order = sorted(models, reverse=done % 2 == 1)
+        loaded = [models[source] for source in order]
+        with Process("oarlock", [workload] * 2, THREADS, models=loaded) as process:
             process.start()
             process.check_outputs()
-            processes[source] = process
-        return take_turns(processes, rounds)
+            seconds = dict(zip(order, np.transpose(process.call("alternate", PAIRED_SECONDS))))
+        for source, runs in seconds.items():
+            results[source]["round_ms"].append(1e3 * np.median(runs))
+        results["ratios"].append(np.median(seconds["onnx"] / seconds["paddle"]))
+    return results
 
 
 def minilm_model(shape: tuple[int, int]) -> dict[str, Any]:

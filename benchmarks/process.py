@@ -24,6 +24,7 @@ class Engine:
 
 ENGINES = {
     "oarlock": Engine("oarlock", ROOT / ".venv", "oarlock"),
+    "onednn": Engine("oarlock on oneDNN", ROOT / ".venv", "oarlock"),
     "paddle": Engine("Paddle", ENVIRONMENTS / "paddle-3.2.2", "paddlepaddle"),
     "onnxruntime": Engine("ONNX Runtime", ENVIRONMENTS / "peers", "onnxruntime"),
     "openvino": Engine("OpenVINO", ENVIRONMENTS / "peers", "openvino"),
@@ -58,12 +59,13 @@ def describe(workload: Workload, engine: str, threads: int | None) -> dict[str, 
     graph, parameters = assets.model_files(workload)
     names = [entry["name"] for entry in assets.manifest(workload)["cases"][0]["inputs"]]
     needs_onnx = engine in ("onnxruntime", "openvino")
+    is_fixed = len(workload.shapes) == 1
     settings = {
         "graph": str(graph),
         "parameters": str(parameters),
         "onnx": str(assets.onnx_file(workload)) if needs_onnx else "",
         "threads": threads,
-        "fixed_shapes": None if workload.shapes[1:] else dict.fromkeys(names, workload.shapes[0]),
+        "fixed_shapes": dict.fromkeys(names, workload.shapes[0]) if is_fixed else None,
     }
     pool_file = str(assets.input_pool(workload))
     return {"pool_file": pool_file, "shapes": workload.shapes, "settings": settings}

@@ -24,7 +24,8 @@ class Lead:
 
 def peers_of(engines: Results) -> list[str]:
     """Those that oarlock can be compared with."""
-    return [name for name in engines if name != "oarlock"] if "oarlock" in engines else []
+    peers = [name for name in engines if ENGINES[name].package != "oarlock"]
+    return peers if "oarlock" in engines else []
 
 
 def time_ms(result: Results) -> float:
@@ -181,13 +182,25 @@ def programs_section(results: Results) -> str:
     return table(["Program", "Measure", "oarlock", "Paddle", "Lead"], rows, 2) if rows else ""
 
 
+def loops_section(results: Results) -> str:
+    rows = [
+        [f"`{name}`", *compared(engines, time_ms)]
+        for name, engines in results.get("loops", {}).items()
+    ]
+    return table(["ms", "oarlock", "Paddle", "Lead"], rows) if rows else ""
+
+
 def onnx_section(results: Results) -> str:
     ocr, minilm = (results.get("onnx", {}).get(part, {}) for part in ("ocr", "minilm"))
     rows = []
     for name, sources in ocr.items():
         paddle, onnx = time_ms(sources["paddle"]), time_ms(sources["onnx"])
-        rows.append([f"`{name}`", figure(paddle), figure(onnx), f"{onnx / paddle - 1:+.1%}"])
-    parts = [table(["oarlock, ms", "From Paddle", "From ONNX", "Change"], rows)] if rows else []
+        changes = [ratio - 1 for ratio in sources["ratios"]]
+        change = f"{statistics.median(changes):+.1%}"
+        spread = f"{min(changes):+.1%} to {max(changes):+.1%}"
+        rows.append([f"`{name}`", figure(paddle), figure(onnx), change, spread])
+    header = ["oarlock, ms", "From Paddle", "From ONNX", "Change", "By round"]
+    parts = [table(header, rows)] if rows else []
     if minilm:
         names = [ENGINES[engine].title for engine in next(iter(minilm.values()))]
         rows = [[shape, *compared(engines, time_ms)] for shape, engines in minilm.items()]
@@ -208,5 +221,6 @@ def sections(results: Results) -> dict[str, str]:
         "load": load_section(results),
         "sizes": sizes_section(results),
         "programs": programs_section(results),
+        "loops": loops_section(results),
         "onnx": onnx_section(results),
     }

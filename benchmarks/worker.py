@@ -32,7 +32,7 @@ class Model:
         self.feeds = [
             {name: values[: math.prod(shape)].reshape(shape) for name, values in pool.items()}
             for shape in shapes
-        ]
+        ] or [pool]
         self.settings = Settings(**settings)
 
 
@@ -67,6 +67,13 @@ class Worker:
         while not means or time.perf_counter() < end:
             means.append(sum(time_run(run, feed) for feed in self.feeds) / len(self.feeds))
         return means
+
+    def alternate(self, seconds: float) -> list[list[float]]:
+        """Runs the models in turn until time is up. Gives each turn's seconds for each model."""
+        end, turns = time.perf_counter() + seconds, []
+        while time.perf_counter() < end:
+            turns.append([time_run(run, self.feeds[0]) for run in self.runners])
+        return turns
 
     def each_twice(self) -> list[tuple[float, float]]:
         """Gives the seconds of each unseen input's run, and of a repeat straight after it."""

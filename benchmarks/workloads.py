@@ -10,7 +10,8 @@ Shape = tuple[int, ...]
 class Workload:
     name: str
     model: str
-    shapes: tuple[Shape, ...]  # A stream has several. All inputs of a model share the shape.
+    # A stream has several. All inputs of a model share the shape. Without any: the corpus's.
+    shapes: tuple[Shape, ...]
     target: float = 1  # Times the best peer's speed.
     gflop: float | None = None  # Of direct convolutions and matrix products, for one run.
     mobile: bool = True

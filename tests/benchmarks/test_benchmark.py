@@ -52,6 +52,12 @@ def test_the_lead_is_over_the_best_peer():
     assert tables.lead_of(ENGINES) == tables.Lead("openvino", ratio=2.25, low=2, high=2.25)
 
 
+def test_the_change_from_onnx_is_the_median_of_paired_ratios():
+    ocr = {"paddle": engine(2, 4), "onnx": engine(3, 4), "ratios": [1.5, 0.99, 1.01]}
+    section = tables.onnx_section({"onnx": {"ocr": {"ppocr_cls": ocr}}})
+    assert "| 2.00 | 3.00 | +1.0% | -1.0% to +50.0% |" in section
+
+
 def test_publishing_rewrites_the_figures_and_keeps_the_rest(tmp_path):
     page = tmp_path / "performance.md"
     shutil.copy(ROOT / "docs/performance.md", page)
