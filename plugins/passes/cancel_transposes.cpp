@@ -73,6 +73,7 @@ bool offer_to_users(Builder& b, Op transpose) {
 }
 
 bool rewrite_locally(Builder& b, Op op) {
+  if (is_in_compiled_region(op)) return false;
   if (simplify(b, op)) return true;
   return op.is("tensor.transpose") &&
          (offer_to_users(b, op) || merge_with_twin(b, op) || move_transpose(b, op));

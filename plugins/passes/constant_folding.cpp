@@ -92,7 +92,7 @@ std::vector<Variable> compute(Builder& b, Op op) {
   try {
     return b.evaluate(op);
   } catch (const Error& error) {
-    if (error.code() == OAR_ERROR_MEMORY) throw;
+    if (error.code() == OAR_ERROR_MEMORY || error.code() == OAR_ERROR_CANCELLED) throw;
     return {};  // The operation may be in a branch that no run takes. If one does, it reports this.
   }
 }

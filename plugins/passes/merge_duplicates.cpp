@@ -66,7 +66,10 @@ struct Equal {
 void merge_in(Builder& b, Block block, std::unordered_set<Op, Hash, Equal>& visible) {
   std::vector<Op> added;
   for (const Op op : block.ops()) {
-    for (size_t i = 0; i < op.region_count(); ++i) merge_in(b, op.region(i), visible);
+    for (size_t i = 0; i < op.region_count() && !op.has_trait(OAR_TRAIT_COMPILED_REGIONS); ++i) {
+      std::unordered_set<Op, Hash, Equal> nothing;
+      merge_in(b, op.region(i), op.has_trait(OAR_TRAIT_ISOLATED) ? nothing : visible);
+    }
     if (op.region_count() > 0 || !op.has_trait(OAR_TRAIT_PURE) || !is_removable(op)) continue;
     const auto [first, is_new] = visible.insert(op);
     if (is_new) {

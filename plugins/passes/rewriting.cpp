@@ -7,7 +7,9 @@ namespace {
 
 void append_nested(Block block, std::vector<Op>& ops) {
   for (Op op = block.first(); op; op = op.next()) {
-    for (size_t i = 0; i < op.region_count(); ++i) append_nested(op.region(i), ops);
+    for (size_t i = 0; i < op.region_count(); ++i) {
+      if (!op.has_trait(OAR_TRAIT_COMPILED_REGIONS)) append_nested(op.region(i), ops);
+    }
     ops.push_back(op);
   }
 }
@@ -37,6 +39,13 @@ void erase_unused(Builder& b, std::vector<Op> pending) {
 }
 
 }  // namespace
+
+bool is_in_compiled_region(Op op) {
+  for (Op outer = op.block().parent(); outer; outer = outer.block().parent()) {
+    if (outer.has_trait(OAR_TRAIT_COMPILED_REGIONS)) return true;
+  }
+  return false;
+}
 
 std::vector<Op> nested_ops(Block block) {
   std::vector<Op> ops;

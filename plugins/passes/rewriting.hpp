@@ -8,7 +8,10 @@
 
 namespace oarlock::passes {
 
-// A snapshot of a block's operations, with each one's regions right before it.
+// No pass edits such a region: its backend chose what it holds, and may compile nothing else.
+bool is_in_compiled_region(Op op);
+
+// A snapshot of a block's operations, each right after those of its regions that are not compiled.
 std::vector<Op> nested_ops(Block block);
 
 // Whether `op` may go when its results are unused.
