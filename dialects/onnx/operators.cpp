@@ -1,22 +1,9 @@
 #include "operators.hpp"
 
+#include "lowering/folding.hpp"
 #include "oarlock/sdk/plugin.hpp"
 
 namespace oarlock::onnx {
-namespace {
-
-class BuilderScope {
- public:
-  explicit BuilderScope(Builder& builder) : outer_(exchange_builder(&builder)) {}
-  BuilderScope(const BuilderScope&) = delete;
-  BuilderScope& operator=(const BuilderScope&) = delete;
-  ~BuilderScope() { exchange_builder(outer_); }
-
- private:
-  Builder* outer_;
-};
-
-}  // namespace
 
 int64_t Node::axis() const { return axis_in(int_attr("axis"), rank_of(operand(0))); }
 
@@ -53,7 +40,7 @@ void Operators::add_lowering(std::string_view name, std::string_view signature, 
                          unsupported("opset ", node.opset(), " is not supported; the range is ",
                                      kFirstOpset, " to ", kLastOpset);
                        }
-                       const BuilderScope scope(b);
+                       const Scope scope(b, {.fold = fold});
                        return lower(node);
                      }});
 }

@@ -21,7 +21,7 @@ std::string full_name(std::string_view name) { return std::string("paddle.").app
 Lowering scoped(Lower lower) {
   if (!lower) return nullptr;
   return [lower = std::move(lower)](Builder& builder, Op op) -> Values {
-    const BuilderScope scope(builder);
+    const Scope scope(builder, kExpressionRules);
     return lower(op);
   };
 }

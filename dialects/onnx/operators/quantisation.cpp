@@ -36,18 +36,35 @@ DType dtype_or(Node node, const char* attribute, DType fallback) {
   return node.int_attr(attribute) != 0 ? node.dtype_attr(attribute) : fallback;
 }
 
+bool target_keeps_quantisation(Node node) {
+  return node[1].dtype() == DType::kF32 && builder().target_has(OAR_TARGET_KEEPS_QUANTISATION);
+}
+
+Values spread_operands(Node node) {
+  return {node[0], spread(node, node[1]), node[2] ? spread(node, node[2]) : Value()};
+}
+
 Value quantize(Node node) {
   const DType scale_dtype = is_float(node[1].dtype()) ? node[1].dtype() : DType::kF64;
   const DType precision = dtype_or(node, "precision", scale_dtype);
-  const Value steps = cast(node[0], precision) / cast(spread(node, node[1]), precision);
-  if (node[2]) return quantised(steps, spread(node, node[2]), node[2].dtype());
-  return quantised(steps, {}, dtype_or(node, "output_dtype", DType::kU8));
+  const DType to = node[2] ? node[2].dtype() : dtype_or(node, "output_dtype", DType::kU8);
+  const Values operands = spread_operands(node);
+  if (target_keeps_quantisation(node) && precision == DType::kF32 && is_integer(to) &&
+      size_of(to) <= 2) {
+    const int64_t count = int64_t{1} << to_abi(to).bits;
+    const int64_t lowest = to_abi(to).code == OAR_INT ? -count / 2 : 0;
+    return builder()(
+        "quant.quantize", {cast(node[0], precision), operands[1], operands[2]},
+        {{"min", lowest}, {"max", lowest + count - 1}, {"to", builder().tensor_type(to)}});
+  }
+  return quantised(cast(node[0], precision) / cast(operands[1], precision), operands[2], to);
 }
 
 Value dequantize(Node node) {
-  const Value steps = centred(node[0], node[2] ? spread(node, node[2]) : Value(), 0, DType::kF32);
-  return cast(steps * cast(spread(node, node[1]), DType::kF32),
-              dtype_or(node, "output_dtype", node[1].dtype()));
+  const Values operands = spread_operands(node);
+  const DType to = dtype_or(node, "output_dtype", node[1].dtype());
+  if (target_keeps_quantisation(node)) return cast(builder()("quant.dequantize", operands), to);
+  return cast(centred(node[0], operands[2], 0, DType::kF32) * cast(operands[1], DType::kF32), to);
 }
 
 Values dynamic_quantize(Node node) {

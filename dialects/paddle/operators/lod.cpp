@@ -32,7 +32,7 @@ void checked_lod_rule(ShapeQuery& q) {
 }
 
 void add_offset_inputs(Builder& b) {
-  const BuilderScope scope(b);
+  const Scope scope(b, kExpressionRules);
   for (const Op op : b.program().body().ops()) {
     if (!op.is("builtin.input") || sdk::paddle::lod_levels_of(op.result().type()) == 0 ||
         op.result().rank() == 0)
@@ -47,6 +47,16 @@ void add_offset_inputs(Builder& b) {
     b.replace_uses(x, marked);
     b.set_operand(offsets.producer(), 1, x);
     b.set_operand(marked.producer(), 0, x);
+  }
+}
+
+// Older programs tell the images of a batch apart by the LoD of the detections.
+void mark_detections(Builder& b) {
+  const Scope scope(b, kExpressionRules);
+  for (const Op op : b.program().body().ops()) {
+    if (!op.is("paddle.multiclass_nms3") && !op.is("paddle.matrix_nms")) continue;
+    b.insert_after(op);
+    b.replace_uses(op.result(0), with_lod(op.result(0), offsets_from_lengths(op.result(2))));
   }
 }
 
@@ -76,7 +86,7 @@ void remove_markers(Builder& b) {
   b.apply_patterns([](Builder&, Op op) {
     if (!op.is("paddle.missing_lod") || op.result().use_count() == 0) return;
     unsupported(op.location(), " needs a LoD, and its operand has none. One level of LoD is ",
-                "followed, from the model's inputs and outside loops and branches");
+                "followed, from the model's inputs and outside loops");
   });
   // Many old models declare a LoD that nothing reads.
   for (const Op op : b.program().body().ops()) {
@@ -107,6 +117,11 @@ void add_lod(Operators& ops) {
                             .stage = OAR_STAGE_SOURCE,
                             .flags = OAR_PASS_REQUIRED,
                             .run = add_offset_inputs});
+  ops.registrar().add_pass({.name = "paddle-lod-detections",
+                            .doc = "Gives the rows that suppression keeps a LoD by image.",
+                            .stage = OAR_STAGE_SOURCE,
+                            .flags = OAR_PASS_REQUIRED,
+                            .run = mark_detections});
   ops.registrar().add_pass({.name = "paddle-lod-markers",
                             .doc = "Removes what lowering left of LoD, and offsets nothing reads.",
                             .stage = OAR_STAGE_TENSOR,
