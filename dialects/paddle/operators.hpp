@@ -63,6 +63,7 @@ void add_creation(Operators& ops);
 void add_decoding(Operators& ops);
 void add_diagonals(Operators& ops);
 void add_einsum(Operators& ops);
+void add_fused(Operators& ops);
 void add_indexing(Operators& ops);
 void add_linear_algebra(Operators& ops);
 void add_lists(Operators& ops);

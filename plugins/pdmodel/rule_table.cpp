@@ -48,6 +48,7 @@ namespace {
   "StartsTensorList*|@starts:longs=[], EndsTensorList*|@ends:longs=[], StepsTensorList*|" \
   "@steps:longs=[]; axes:longs=[], decrease_axes:longs=[], none_axes:longs=[]"
 #define ROI "X, ROIs, RoisNum; pooled_height=1, pooled_width=1, spatial_scale=1.0"
+#define FUSED_BLOCK "pre_layer_norm=false, is_test=false, add_residual=true, ring_id=-1"
 #define DEFORMABLE \
   "strides=[1 1], paddings=[0 0], dilations=[1 1], deformable_groups=1, groups=1, im2col_step=64"
 
@@ -310,6 +311,30 @@ constexpr std::string_view kRules[] = {
     "kldiv_loss(X, Target; reduction=mean) Loss",
     "log_loss(Predicted, Labels; epsilon:float) Loss",
     "nll_loss(X, Label, Weight; ignore_index:long=-100, reduction=mean) Out, Total_weight",
+
+    // Fused layers.
+    "fused_attention(X, LnScale, LnBias, QKVW, QKVBias, CacheKV, SrcMask, OutLinearW, "
+        "OutLinearBias, Ln2Scale, Ln2Bias; num_heads=-1, transpose_qkv_wb=false, epsilon=1.0e-5, "
+        "ln_epsilon=1.0e-5, attn_dropout_rate=0.5, attn_dropout_implementation=upscale_in_train, "
+        "dropout_rate=0.5, dropout_implementation=downgrade_in_infer, " FUSED_BLOCK ") "
+        "~LnMean, ~LnVariance, ~LnOut, ~QKVOut, ~QKVBiasOut, ~TransposeOut2, ~QKOut, ~QKTVOut, "
+        "~SoftmaxOut, ~AttnDropoutMaskOut, ~AttnDropoutOut, ~SrcMaskOut, ~FMHAOut, ~OutLinearOut, "
+        "~DropoutMaskOut, ~Ln2Mean, ~Ln2Variance, ~BiasDropoutResidualOut, CacheKVOut, Y",
+    "fused_feedforward(X, _, _, Linear1Weight, Linear1Bias, Linear2Weight, Linear2Bias, Ln1Scale, "
+        "Ln1Bias, Ln2Scale, Ln2Bias; ln1_epsilon=1.0e-5, ln2_epsilon=1.0e-5, act_method=gelu, "
+        "dropout1_prob<dropout1_rate=0.5, dropout1_implementation=downgrade_in_infer, "
+        "dropout2_prob<dropout2_rate=0.5, dropout2_implementation=downgrade_in_infer, "
+        FUSED_BLOCK ") Out, ~Dropout1Mask, ~Dropout2Mask, ~Ln1Mean, ~Ln1Variance, ~Ln2Mean, "
+        "~Ln2Variance, ~Linear1Out, ~Ln1Out, ~Dropout1Out, ~Dropout2Out",
+    "fused_bias_dropout_residual_layer_norm(X, Residual, Bias, LnScale, LnBias; dropout_rate=0.5, "
+        "dropout_implementation=downgrade_in_infer, is_test=false, ln_epsilon=1.0e-5) "
+        "Y, ~BiasDropoutResidualOut, ~DropoutMaskOut, ~LnMean, ~LnVariance",
+    "fused_gemm_epilogue(X, Y, Bias; trans_x=false, trans_y=false, activation=none) "
+        "Out, ~ReserveSpace",
+    "fused_dropout_add(x, y, _; p=0.5, is_test=false, mode=upscale_in_train) out, ~seed_offset",
+    "fused_softmax_mask(X, Mask)", "fused_softmax_mask_upper_triangle",
+    "flash_attn(q, k, v, _, attn_mask; dropout=0.0, causal=false, return_softmax=false, "
+        "is_test=false) out, ~softmax, ~softmax_lse, ~seed_offset",
 
     // Sequences.
     "rnn(Input, PreState*, WeightList*, SequenceLength, _; dropout_prob=0.0, is_bidirec=false, "

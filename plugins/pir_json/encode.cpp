@@ -15,7 +15,8 @@ using namespace sdk;
 // " operator.attribute " or, for all of an operator's numbers, " operator.* ".
 constexpr std::string_view kWide =
     " all.* amax.* amin.* any.* as_strided.* assert.* assign_value.values bicubic_interp.scale "
-    "bilinear_interp.scale embedding.* expand_as.* fft_c2c.* fft_c2r.* fft_r2c.* "
+    "bilinear_interp.scale embedding.* embedding_with_scaled_gradient.* "
+    "expand_as.* fft_c2c.* fft_c2r.* fft_r2c.* "
     "fill_diagonal_tensor.offset full.* full_batch_size_like.value full_int_array.* "
     "group_norm.epsilon hash.mod_by histogram.bins index_elementwise_get.* index_elementwise_put.* "
     "index_elementwise_put_with_tensor.* index_select_strided.index interp_antialias.scale "

@@ -1,5 +1,6 @@
 // Branches, loops and tensor arrays.
 
+#include "lowering/lod.hpp"
 #include "lowering/loop.hpp"
 #include "oarlock/sdk/kernel.hpp"
 #include "operators.hpp"
@@ -40,6 +41,29 @@ void conform_yield(Op yield, size_t index, Type wanted) {
   builder().set_operand(yield, index, conform(yield.operand(index), wanted));
 }
 
+// Has both branches also yield the offsets of each result that has a LoD in either, and gives the
+// numbers of those results. Where there is none, the rows are one sequence.
+std::vector<size_t> yield_offsets(Block then_region, Block else_region) {
+  std::vector<size_t> marked;
+  const Op first = yield_of(then_region), second = yield_of(else_region);
+  for (size_t i = 0; i < std::min(first.operands().size(), second.operands().size()); ++i) {
+    const auto has_lod = [&](Op yield) { return !!yield.operand(i).producer("paddle.with_lod"); };
+    if (has_lod(first) || has_lod(second)) marked.push_back(i);
+  }
+  for (const Op yield : {first, second}) {
+    if (marked.empty()) break;
+    builder().insert_before(yield);
+    Values values(yield.operands().begin(), yield.operands().end());
+    for (const size_t i : marked) {
+      const Value offsets = find_offsets(values[i]);
+      values.push_back(offsets ? offsets : pack({0, dim(values[i], 0)}));
+    }
+    builder().create("builtin.yield", values);
+    builder().erase(yield);
+  }
+  return marked;
+}
+
 Values branch(Value condition, Block then_region, Block else_region) {
   Builder& b = builder();
   const Builder::InsertionPoint outside = b.insertion_point();
@@ -52,9 +76,15 @@ Values branch(Value condition, Block then_region, Block else_region) {
       conform_yield(second, i, x.type());
     }
   }
+  const std::vector<size_t> marked = yield_offsets(then_region, else_region);
   b.insert_at(outside);
   const Op op = b.create("tensor.if", {condition_of(condition)}, {}, {then_region, else_region});
-  return {op.results().begin(), op.results().end()};
+  const size_t count = op.results().size() - marked.size();
+  Values results(op.results().begin(), op.results().begin() + static_cast<ptrdiff_t>(count));
+  for (size_t i = 0; i < marked.size(); ++i) {
+    results[marked[i]] = with_lod(results[marked[i]], op.result(count + i));
+  }
+  return results;
 }
 
 // An operation without results has to remove itself.

@@ -119,6 +119,11 @@ void add_convolutions(Operators& ops) {
               return conv_transpose(op, 2, op.operand(2) ? sizes_of(op.operand(2)) : Sizes());
             });
   }
+  for (const int64_t axes : {2, 3}) {
+    ops.add(cat("depthwise_conv", axes, "d_bias"),
+            "input, filter, bias?; " + window_signature(axes), "Convolves each channel by itself.",
+            [axes](Op op) { return conv(op, axes); });
+  }
   ops.add("conv3d", "input, filter; " + deep, "Convolves volumes.",
           [](Op op) { return conv(op, 3); });
   ops.add("conv3d_transpose",

@@ -52,6 +52,13 @@ Value arange(Op op) {
   return emit("range", {bound(0), bound(1), bound(2)});
 }
 
+Value inclusive_range(Op op) {
+  const DType dtype = dtype_attr(op, op.operand(0).dtype());
+  const auto bound = [&](size_t i) { return cast(scalar_of(op.operand(i), dtype), DType::kF64); };
+  const Size count((bound(1) - bound(0)) / bound(2) + 1);
+  return cast(bound(0) + iota(count, DType::kF64) * bound(2), dtype);
+}
+
 // In float64. The second half counts back from the stop, so both ends are exact.
 Value evenly_spaced(Op op, DType dtype) {
   const auto bound = [&](size_t i) { return cast(scalar_of(op.operand(i), dtype), DType::kF64); };
@@ -141,6 +148,16 @@ void add_creation(Operators& ops) {
     ops.add(name, "x", "`x` itself.", [](Op op) { return op.operand(0); });
   }
   ops.add("arange", "start, end, step; dtype?: string", "Steps from `start` up to `end`.", arange);
+  ops.add("memcpy", "x; dst_place_type: int = 0", "`x` itself: a session places its own tensors.",
+          [](Op op) { return op.operand(0); });
+  ops.add("print",
+          R"(in; first_n: int = -1, message: string = "", summarize: int = -1, )"
+          "print_tensor_name: bool = true, print_tensor_type: bool = true, "
+          "print_tensor_shape: bool = true, print_tensor_layout: bool = true, "
+          R"(print_tensor_lod: bool = true, print_phase: string = "BOTH", is_forward: bool = true)",
+          "`in` itself. Nothing is printed.", [](Op op) { return op.operand(0); });
+  ops.add("range_v2", "start, end, step; dtype?: string", "The same, including `end`.",
+          inclusive_range);
   ops.add("linspace", R"(start, stop, number; dtype: string = "float32")",
           "Evenly spaced, with both ends.", [](Op op) {
             const DType dtype = dtype_attr(op, DType::kF32);

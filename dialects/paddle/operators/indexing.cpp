@@ -167,9 +167,13 @@ void add_reads(Operators& ops) {
           [](Op op) { return gather_elements(op.operand(0), op.operand(1), 1); });
   ops.add("take_along_axis", "arr, indices; axis: int", "As in NumPy, without broadcasting.",
           [](Op op) { return gather_elements(op.operand(0), op.operand(1), op.int_attr("axis")); });
+  const auto embedding = [](Op op) {
+    return embed(op.operand(0), op.operand(1), op.int_attr("padding_idx"));
+  };
   ops.add("embedding", "x, weight; padding_idx: int = -1, sparse: bool = false",
-          "Rows of a table; zeros for `padding_idx`.",
-          [](Op op) { return embed(op.operand(0), op.operand(1), op.int_attr("padding_idx")); });
+          "Rows of a table; zeros for `padding_idx`.", embedding);
+  ops.add("embedding_with_scaled_gradient", "x, weight; padding_idx: int = -1",
+          "`embedding`, in inference.", embedding);
   ops.add("masked_select", "x, mask", "The elements where the mask holds.", masked_select);
   ops.add("nonzero", "condition", "The positions of elements that are not zero.",
           [](Op op) { return apply("nonzero", op.operand(0)); });

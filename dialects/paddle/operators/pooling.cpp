@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "lowering/window.hpp"
 #include "operators.hpp"
 
@@ -85,6 +87,46 @@ Results max_pool_with_index(Op op, int64_t axes) {
   return {y, builder()("paddle.max_pool_indices", {x, y}, window)};
 }
 
+// [windows, cells]: the positions in each window of an axis. A short window repeats its last cell.
+// The bounds are rounded in float32, as Paddle's are.
+Value fractional_windows(const Size& input, int64_t output, int64_t kernel, double random_u) {
+  const auto real = [](const Size& size) { return Term(size).as(DType::kF32); };
+  const Value step =
+      real(input - kernel) / real(kernel > 0 ? std::max<int64_t>(output - 1, 1) : output);
+  Value u = Term(random_u).as(DType::kF32);
+  if (kernel == 0) {
+    const Size base = input / output;
+    u = u * minimum(real(base + 2) / step - 1, real(input + 1 - base) / step - real(output - 1));
+  }
+  const auto edge = [&](Value index) {
+    return unsqueeze(cast((index + u) * step, DType::kI64) - cast(u * step, DType::kI64), {1});
+  };
+  const Value index = iota(output, DType::kF32), start = edge(index);
+  const Value end = minimum(kernel > 0 ? start + kernel : edge(index + 1), input);
+  return minimum(maximum(start, 0) + iota(kernel > 0 ? Size(kernel) : input / output + 2), end - 1);
+}
+
+// Pools one axis at a time. Starting with the last finds each window's first maximum.
+Results fractional_max_pool(Op op, int64_t axes) {
+  Value y = op.operand(0);
+  require_rank(y, axes + 2, "x");
+  const Dims output = ints_attr(op, "output_size", axes),
+             kernel = ints_attr(op, "kernel_size", axes);
+  const double random_u = op.float_attr("random_u");
+  if (random_u == 0) unsupported("without `random_u` the windows are random");
+  Value mask = broadcast_like(reshape(iota(product(dims(y, 2)), DType::kI32), dims(y, 2)), y);
+  for (int64_t i = axes - 1; i >= 0; --i) {
+    require(output[i] > 0 && kernel[i] >= 0, "cannot make ", output[i], " windows of size ",
+            kernel[i]);
+    const int64_t axis = 2 + i;
+    const Value windows = fractional_windows(dim(y, axis), output[i], kernel[i], random_u);
+    const Value cells = gather(y, windows, axis), best = arg_reduce(cells, "max", axis + 1, true);
+    mask = squeeze(gather_elements(gather(mask, windows, axis), best, axis + 1), {axis + 1});
+    y = reduce(cells, "max", {axis + 1});
+  }
+  return {y, mask};
+}
+
 Value unpool(Op op, int64_t axes, std::string_view paddings, Sizes size) {
   const Value x = op.operand(0);
   require_rank(x, axes + 2, "x");
@@ -132,6 +174,11 @@ void add_pooling(Operators& ops) {
             cat("x; kernel_size: ints, ", window_signature(axes), " -> out, mask"),
             "The maximum of each window, and where it is.",
             [axes](Op op) { return max_pool_with_index(op, axes); });
+    ops.add(cat("fractional_max_pool", axes, "d"),
+            cat("x; output_size: ints, kernel_size: ints = ", axes == 2 ? "[0, 0]" : "[0, 0, 0]",
+                ", random_u: float = 0, return_mask: bool = true -> out, mask"),
+            "The same for uneven windows, which `random_u` must fix.",
+            [axes](Op op) { return fractional_max_pool(op, axes); });
   }
   ops.add("unpool",
           "x, indices, output_size; ksize: ints, strides: ints, padding: ints, "

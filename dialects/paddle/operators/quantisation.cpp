@@ -10,21 +10,40 @@ int64_t highest_step(int64_t bits) {
   return (int64_t{1} << (bits - 1)) - 1;
 }
 
+bool target_keeps_quantisation(Value scale) {
+  return scale.dtype() == DType::kF32 && builder().target_has(OAR_TARGET_KEEPS_QUANTISATION);
+}
+
 // The order of the products is Paddle's, since it decides which way a tie falls.
 Value quantise(Op op, Value x, Value scale, int64_t highest) {
-  const Value factor = highest * (1 / select(less_equal(scale, 1e-30), scale + 1e-6, scale));
+  const Value largest = select(less_equal(scale, 1e-30), scale + 1e-6, scale);
+  const bool ties_to_even = op.int_attr("round_type") == 0;
+  if (x.dtype() == scale.dtype() && target_keeps_quantisation(scale)) {
+    return builder()("quant.quantize", {x, largest / highest},
+                     {{"min", ties_to_even ? -highest - 1 : -highest},
+                      {"max", highest},
+                      {"to", builder().tensor_type(x.dtype())},
+                      {"ties", ties_to_even ? "even" : "away"}});
+  }
+  const Value factor = highest * (1 / largest);
   const double top = static_cast<double>(highest);
-  if (op.int_attr("round_type") == 0) {
+  if (ties_to_even) {
     return emit("clamp", {apply("round", x * factor)}, {{"min", -top - 1}, {"max", top}});
   }
   return round_ties_away(emit("clamp", {x * factor}, {{"min", -top}, {"max", top}}));
+}
+
+Value dequantise(Value steps, Value scale, const Term& highest) {
+  if (!target_keeps_quantisation(scale)) return steps * scale / highest;
+  return builder()("quant.dequantize", {steps, scale / highest});
 }
 
 // Operators named `quantize_dequantize` go back to the scale of `x`.
 Value simulate(Op op, Value scale) {
   const int64_t highest = highest_step(op.int_attr("bit_length"));
   const Value steps = quantise(op, op.operand(0), scale, highest);
-  return op.name().find("dequantize") == std::string_view::npos ? steps : steps * scale / highest;
+  return op.name().find("dequantize") == std::string_view::npos ? steps
+                                                                : dequantise(steps, scale, highest);
 }
 
 Results by_largest(Op op) {
@@ -71,7 +90,7 @@ Results quantize_linear(Op op) {
 
 Results dequantize_linear(Op op) {
   if (op.bool_attr("only_observer")) return cast(op.operand(0), op.operand(1).dtype());
-  return op.operand(0) * linear_scale(op) / linear_highest(op);
+  return dequantise(op.operand(0), linear_scale(op), linear_highest(op));
 }
 
 Value dequantize_channels(Op op) {
@@ -80,12 +99,13 @@ Value dequantize_channels(Op op) {
   require(scales.size() == 1 || scales.size() == 2, "there must be one or two scales");
   const Dims bits = ints_attr(op, "quant_bits", scales.size());
   if (scales.size() == 1) {
-    return x * along_axis(scales[0], op.int_attr("quant_axis"), rank_of(x)) / highest_step(bits[0]);
+    return dequantise(x, along_axis(scales[0], op.int_attr("quant_axis"), rank_of(x)),
+                      highest_step(bits[0]));
   }
   // `x` is a layer's output: its weight had a scale for each channel, and its input had one.
   const int64_t axis = op.int_attr("x_num_col_dims") > 1 ? op.int_attr("x_num_col_dims") : 1;
-  return x * along_axis(scales[0], axis, rank_of(x)) * scalar_of(scales[1], x.dtype()) /
-         (highest_step(bits[0]) * highest_step(bits[1]));
+  return dequantise(x, along_axis(scales[0], axis, rank_of(x)) * scalar_of(scales[1], x.dtype()),
+                    highest_step(bits[0]) * highest_step(bits[1]));
 }
 
 }  // namespace
@@ -117,7 +137,7 @@ void add_quantisation(Operators& ops) {
   for (const char* name : {"fake_dequantize_max_abs", "dequantize_abs_max"}) {
     ops.add(name, "x, scale; max_range: float", "`x * scale / max_range`.", [](Op op) {
       const Value scale = op.operand(1);
-      return op.operand(0) * scalar_of(scale, scale.dtype()) / op.float_attr("max_range");
+      return dequantise(op.operand(0), scalar_of(scale, scale.dtype()), op.float_attr("max_range"));
     });
   }
   ops.add("fake_channel_wise_dequantize_max_abs",

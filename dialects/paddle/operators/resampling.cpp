@@ -20,10 +20,14 @@ std::vector<double> scales_of(Op op, int64_t axes) {
   return scales;
 }
 
-Value interpolate(Op op) {
-  const int64_t axes = rank_of(op.operand(0)) - 2;
-  require(axes >= 1 && axes <= 3, "expected a rank from 3 to 5, got ", op.operand(0).type());
-  const Value x = to_channels_last(op, op.operand(0), axes);
+// One of the two is given.
+struct NewSize {
+  Value size;
+  std::vector<double> scales;
+};
+
+NewSize new_size_of(Op op, Value x) {
+  const int64_t axes = rank_of(x) - 2;
   Value size;
   std::vector<double> scales;
   if (op.operand(2) || op.operand(1)) {
@@ -38,6 +42,14 @@ Value interpolate(Op op) {
     const Dims all{op.int_attr("out_d"), op.int_attr("out_h"), op.int_attr("out_w")};
     size = builder().ints(Ints(all).last(axes));
   }
+  return {size, scales};
+}
+
+Value interpolate(Op op) {
+  const int64_t axes = rank_of(op.operand(0)) - 2;
+  require(axes >= 1 && axes <= 3, "expected a rank from 3 to 5, got ", op.operand(0).type());
+  const Value x = to_channels_last(op, op.operand(0), axes);
+  const auto [size, scales] = new_size_of(op, x);
 
   // Paddle's kernels go by this attribute and not by the operator's name.
   const std::string_view method = op.string_attr("interp_method");
@@ -53,6 +65,44 @@ Value interpolate(Op op) {
                                       {"coordinates", coordinates},
                                       {"scales", scales},
                                       {"rounding", rounding}}));
+}
+
+// [output, input]: the filter widens with `step`, so that every pixel counts when shrinking.
+Value antialiasing_weights(const Size& input, const Size& output, Value step, bool cubic) {
+  const Value centres = unsqueeze((iota(output, step.dtype()) + 0.5) * step, {1});
+  const Value d = apply("abs", (iota(input, step.dtype()) + 0.5 - centres) / maximum(step, 1));
+  const Value weights = cubic ? select(less(d, 1), (d * 1.5 - 2.5) * d * d + 1,
+                                       select(less(d, 2), (((d - 5) * d + 8) * d - 4) * -0.5, 0))
+                              : maximum(1 - d, 0);
+  return weights / reduce(weights, "sum", {1}, true);
+}
+
+Value interpolate_antialiased(Op op) {
+  Value y = to_channels_last(op, op.operand(0), 2);
+  const auto [size, scales] = new_size_of(op, y);
+  require(size || scales.size() == 2, "scale must have 2 elements");
+  const DType dtype = y.dtype() == DType::kF64 ? DType::kF64 : DType::kF32;
+  const auto real = [&](const Term& number) { return number.as(dtype); };
+  for (const int64_t axis : {2, 1}) {
+    const Size input = dim(y, axis);
+    const Size output =
+        size ? sizes_of(size, 2)[axis - 1] : Size(Term(input).as(DType::kF64) * scales[axis - 1]);
+    Value step = size ? real(input) / real(output) : real(1 / scales[axis - 1]);
+    if (op.bool_attr("align_corners")) {
+      step = real(if_equal(output, 1, 0, input - 1)) / real(larger(output - 1, 1));
+    }
+    const Value weights =
+        antialiasing_weights(input, output, step, op.string_attr("interp_method") == "bicubic");
+    y = move_axis(matmul(move_axis(y, axis, -1), cast(weights, y.dtype()), false, true), -1, axis);
+  }
+  return from_channels_last(op, y);
+}
+
+std::string interpolation_signature(std::string_view methods, std::string_view method) {
+  return cat(R"(x, out_size?, size_tensor?, scale_tensor?; data_format: string = "NCHW", )"
+             "out_d: int = 0, out_h: int = 0, out_w: int = 0, scale: floats = [], interp_method: ",
+             methods, " = \"", method,
+             "\", align_corners: bool = true, align_mode: int = 1, legacy_scale: bool = false");
 }
 
 // Moves each point to the centre of the pixel that Paddle 2 picks, so that no tie is left.
@@ -108,15 +158,13 @@ Value affine_grid(Op op) {
 void add_resampling(Operators& ops) {
   for (const char* method : {"nearest", "linear", "bilinear", "trilinear", "bicubic"}) {
     ops.add(cat(method, "_interp"),
-            cat(R"(x, out_size?, size_tensor?, scale_tensor?; data_format: string = "NCHW", )"
-                "out_d: int = 0, out_h: int = 0, out_w: int = 0, scale: floats = [], "
-                "interp_method: nearest|linear|bilinear|trilinear|bicubic = \"",
-                method,
-                "\", align_corners: bool = true, align_mode: int = 1, legacy_scale: bool = false"),
+            interpolation_signature("nearest|linear|bilinear|trilinear|bicubic", method),
             "Resizes. `scale_tensor` must be a constant unless corners are aligned. `legacy_scale` "
             "steps by input / output, as Paddle 1 does.",
             interpolate);
   }
+  ops.add("interp_antialias", interpolation_signature("bilinear|bicubic", "bilinear"),
+          "Resizes images with a filter that widens as they shrink.", interpolate_antialiased);
   ops.add("grid_sample",
           R"(x, grid; mode: bilinear|nearest = "bilinear", )"
           R"(padding_mode: zeros|border|reflection = "zeros", align_corners: bool = true, )"

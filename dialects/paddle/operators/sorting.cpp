@@ -31,17 +31,24 @@ Results median(Op op) {
   Value rows = x;
   for (size_t i = axes.size(); i-- > 0;) rows = move_axis(rows, axes[i], i - axes.size());
   rows = merge_axes(rows, rank_of(x) - std::ssize(axes), rank_of(x));
-  const Size count = dim(rows, -1);
-  const Values sorted = top_k(rows, count, -1, false);
-  const auto shaped = [&](Value y) { return op.bool_attr("keepdim") ? unsqueeze(y, axes) : y; };
-  const auto unless_nan = [&](Value y) {
-    return select(reduce(is_nan(rows), "max", {-1}), NAN, y);
+  // NaN sorts last.
+  const Values sorted = top_k(rows, dim(rows, -1), -1, false);
+  const Value nans = reduce(cast(is_nan(rows), DType::kI64), "sum", {-1}, true);
+  const bool skips_nan = op.is("paddle.nanmedian");
+  const Value count =
+      skips_nan ? dim(rows, -1) - nans : broadcast_like(Term(dim(rows, -1)).as(DType::kI64), nans);
+  const Value is_undefined = skips_nan ? equals(count, 0) : less(0, nans);
+  const auto at = [&](Value from, Value position) { return gather_elements(from, position, -1); };
+  const auto shaped = [&](Value y) {
+    return op.bool_attr("keepdim") ? unsqueeze(squeeze(y, {-1}), axes) : squeeze(y, {-1});
   };
-  const Value lower = pick(sorted[0], -1, (count - 1) / 2);
+  const Value middle = (count - 1) / 2, lower = at(sorted[0], middle);
   if (op.string_attr("mode") == "min") {
-    return {shaped(unless_nan(lower)), shaped(pick(sorted[1], -1, (count - 1) / 2))};
+    const Value index = at(sorted[1], middle);
+    return {shaped(select(is_undefined, NAN, lower)),
+            shaped(skips_nan ? select(is_undefined, -1, index) : index)};
   }
-  return shaped(unless_nan((as_float(lower) + pick(sorted[0], -1, count / 2)) / 2));
+  return shaped(select(is_undefined, NAN, (as_float(lower) + at(sorted[0], count / 2)) / 2));
 }
 
 // The smallest of the most frequent elements, and its last position.
@@ -144,9 +151,10 @@ void add_sorting(Operators& ops) {
           });
   ops.add("kthvalue", "x; k: int = 1, axis: int = -1, keepdim: bool = false -> out, indices",
           "The k-th smallest.", kth_value);
-  ops.add("median",
-          R"(x; axis: ints = [], keepdim: bool = true, mode: avg|min = "avg" -> out, medians)",
-          "The median.", median);
+  constexpr std::string_view kMedian =
+      R"(x; axis: ints = [], keepdim: bool = true, mode: avg|min = "avg" -> out, medians)";
+  ops.add("median", kMedian, "The median.", median);
+  ops.add("nanmedian", kMedian, "The median of what is not NaN.", median);
   ops.add("mode", "x; axis: int = -1, keepdim: bool = false -> out, indices",
           "The most frequent element.", mode);
   ops.add("searchsorted", "sorted_sequence, values; out_int32: bool = false, right: bool = false",

@@ -17,7 +17,8 @@ QUICK_SHARE = 3
 
 
 def folder_of(version):
-    sources = [ORACLE, *(HERE / f"paddle_cases/{n}.py" for n in ("case", "scripts", "vocabulary"))]
+    shared = ("case", "scripts", "unfused", "vocabulary")
+    sources = [ORACLE, *(HERE / f"paddle_cases/{name}.py" for name in shared)]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     return BUILD / "paddle-oracle" / f"{version}-{digest[:8]}"
 

@@ -7,6 +7,7 @@ Each case gets FOLDER/KEY with the models `fixed` and `open` and their results, 
 
 import shutil
 import sys
+import tempfile
 import traceback
 import warnings
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import paddle
 from paddle_cases import CASES
+from paddle_cases.case import GpuCase
 from paddle_cases.vocabulary import NAMES
 
 
@@ -43,8 +45,7 @@ def feed_of(recipe, array):
     return paddle.base.create_lod_tensor(array, [lengths], paddle.CPUPlace())
 
 
-def export(case, prefix, declared_shape):
-    """Saves the case's model and returns what Paddle computes with it."""
+def save(case, source, prefix, declared_shape):
     arrays = case.arrays()
     fed = [name for name, recipe in case.inputs.items() if not recipe.stored]
     main, startup = paddle.static.Program(), paddle.static.Program()
@@ -56,17 +57,37 @@ def export(case, prefix, declared_shape):
         paddle.static.program_guard(main, startup),
     ):
         values = {n: declare(n, r, arrays[n], declared_shape) for n, r in case.inputs.items()}
-        results = flatten(eval(case.source, NAMES | values))
+        results = flatten(eval(source, NAMES | values))
         executor = paddle.static.Executor(paddle.CPUPlace())
         executor.run(startup)
         feeds = [values[name] for name in fed]
         # Old files keep every attribute and result, and some old operators fail without them.
-        options = {"program": main, "clip_extra": "legacy(" not in case.source}
+        is_raw = "legacy(" in source or "unchecked(" in source
+        options = {"program": main, "clip_extra": not is_raw}
         paddle.static.save_inference_model(str(prefix), feeds, results, executor, **options)
+
+
+def run(case, prefix):
+    arrays = case.arrays()
+    with (
+        paddle.static.scope_guard(paddle.static.Scope()),
+        paddle.static.program_guard(paddle.static.Program(), paddle.static.Program()),
+    ):
+        executor = paddle.static.Executor(paddle.CPUPlace())
         program, names, fetches = paddle.static.load_inference_model(str(prefix), executor)
         feed = {name: feed_of(case.inputs[name], arrays[name]) for name in names}
         outputs = executor.run(program, feed=feed, fetch_list=fetches, return_numpy=False)
         return [np.array(output) for output in outputs]
+
+
+def export(case, prefix, declared_shape):
+    """Saves the case's model and returns what Paddle computes with it."""
+    save(case, case.source, prefix, declared_shape)
+    if not isinstance(case, GpuCase):
+        return run(case, prefix)
+    with tempfile.TemporaryDirectory() as folder:
+        save(case, case.meaning, Path(folder) / "model", list)
+        return run(case, Path(folder) / "model")
 
 
 def export_open(case, folder):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from paddle_cases import CASES, NEW, OLD
+from paddle_cases.case import GpuCase
 from paddle_exports import QUICK_SHARE, exported, feeds_of
 from test_paddle_differential import assert_same
 
@@ -22,8 +23,12 @@ RELEASES_DIFFER = {
     "legacy('lod_reset'": "Paddle 3.3.1 cannot run lod_reset",
 }
 PREDICTOR_FAILS = {"Cell(4, 6)(x)": "the predictor of Paddle 3.3.1 loses one of two equal outputs"}
+LOD_IS_LOST = {
+    "pool(legacy('multiclass_nms": "multiclass_nms3 is written, which gives Paddle no LoD"
+}
 DIFFERENCES = {
-    (OLD, NEW): RELEASES_DIFFER | PREDICTOR_FAILS,
+    (OLD, OLD): LOD_IS_LOST,
+    (OLD, NEW): RELEASES_DIFFER | PREDICTOR_FAILS | LOD_IS_LOST,
     (NEW, OLD): RELEASES_DIFFER,
     (NEW, NEW): PREDICTOR_FAILS,
 }
@@ -33,13 +38,21 @@ def is_quick(case):
     return int(case.key, 16) % (4 * QUICK_SHARE) == 0
 
 
+def assert_all_same(outputs, results):
+    expected = np.load(results).values()
+    for number, (got, want) in enumerate(zip(outputs.values(), expected, strict=True)):
+        assert_same(got, want, f"output {number}")
+
+
 def cases_of(route):
     """Paddle 3 runs legacy operators, but Paddle 2 need not run what only Paddle 3 exports."""
     source, target = route
     return [
         case
         for case in CASES.values()
-        if source in case.versions and (target in case.versions or source == OLD)
+        if source in case.versions
+        and (target in case.versions or source == OLD)
+        and not isinstance(case, GpuCase)
     ]
 
 
@@ -94,6 +107,19 @@ def test_paddle_gives_the_same_results(converted, route, case):
     for part, reason in DIFFERENCES.get(route, {}).items():
         if part in case.source:
             pytest.skip(reason)
-    expected = np.load(results).values()
-    for number, (got, want) in enumerate(zip(outputs_of(graph).values(), expected, strict=True)):
-        assert_same(got, want, f"output {number}")
+    assert_all_same(outputs_of(graph), results)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", SUFFIXES.values())
+@pytest.mark.parametrize(
+    "case",
+    [c for c in CASES.values() if isinstance(c, GpuCase) and OLD in c.versions],
+    ids=lambda case: case.title,
+)
+def test_what_paddle_runs_only_on_a_gpu_keeps_its_meaning(pytestconfig, tmp_path, case, suffix):
+    folder = exported(OLD, case, pytestconfig)
+    oarlock.load_program(folder / "fixed").save(tmp_path / f"model{suffix}")
+    session, feeds = oarlock.Session(tmp_path), feeds_of(case)
+    outputs = session.run({x.name: feeds[x.name] for x in session.inputs})
+    assert_all_same(outputs, folder / "fixed.npz")

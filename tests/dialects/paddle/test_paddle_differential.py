@@ -21,6 +21,8 @@ MADE_BY_LOWERING = {
 WITHOUT_ORACLE = {
     "assign_array",
     "create_array",
+    "depthwise_conv2d_bias",
+    "depthwise_conv3d_bias",
     "fake_channel_wise_quantize_abs_max",
     "rms_norm",
     "shape_broadcast",

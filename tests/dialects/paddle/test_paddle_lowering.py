@@ -36,6 +36,18 @@ def test_sync_batch_norm_uses_the_stored_statistics():
     np.testing.assert_allclose(y, (X - stored) / np.sqrt(stored + 1), atol=1e-6)
 
 
+@pytest.mark.parametrize("axes", [2, 3])
+def test_depthwise_convolution_with_a_bias(axes):
+    x = X.reshape(1, 2, *[1] * (axes - 2), 3, 4)
+    session = session_of(f"""
+        %x = builtin.input {{name = "x"}} : f32{list(x.shape)}
+        %w = builtin.constant [1.0, 2, 3, 4] : f32{[2, *[1] * axes, 2]}
+        %b = builtin.constant [10.0, 20] : f32[2]
+        %y = paddle.depthwise_conv{axes}d_bias(%x, %w, %b) {{groups = 2}}""")
+    want = [X[0, :, :-1] + 2 * X[0, :, 1:] + 10, 3 * X[1, :, :-1] + 4 * X[1, :, 1:] + 20]
+    np.testing.assert_allclose(session.run([x])["y"].squeeze(), want, 1e-6)
+
+
 def test_channel_wise_quantisation():
     y = result_of("%y, %s = paddle.fake_channel_wise_quantize_abs_max(%x) {quant_axis = 1}")
     np.testing.assert_array_equal(y, np.round(X / np.abs(X).max((0, 2), keepdims=True) * 127))
@@ -110,9 +122,29 @@ def test_outputs_give_their_offsets_on_request():
     assert session.run({"x": ROWS, "x.lod": np.array([0, 2, 5])})["y.lod"].tolist() == [0, 2, 5]
 
 
+def test_detections_have_a_lod_by_image():
+    session = session_of(
+        """
+        %s = builtin.input {name = "s"} : f32[?,1,2]
+        %b = builtin.input {name = "b"} : f32[?,2,4]
+        %y, %i, %n = paddle.multiclass_nms3(%b, %s)
+            {score_threshold = 0.5, nms_top_k = 9, keep_top_k = 9, background_label = -1}""",
+        **{"paddle.lod_outputs": "true"},
+    )
+    boxes = np.float32([[[0, 0, 1, 1], [2, 2, 3, 3]]] * 3)
+    scores = np.float32([[[1, 1]], [[0, 0]], [[0, 1]]])
+    assert session.run([scores, boxes])["y.lod"].tolist() == [0, 2, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("%y, %s = paddle.fused_dropout_add(%x, %x)", "fused_dropout_add.*training"),
+        (
+            "%a = paddle.full_int_array {value = [0]}\n%i = paddle.unsqueeze(%x, %a)\n"
+            "%y, %m = paddle.fractional_max_pool2d(%i) {output_size = [2, 2]}",
+            "fractional_max_pool2d.*random",
+        ),
         ("%y, %i = paddle.sequence_pool(%x)", "sequence_pool needs a LoD"),
         ("%y = paddle.softmax(%x) {axis = 3}", "softmax.*no axis 3"),
         ("%y = paddle.relu(%x) {fused = true}", "relu.*fused"),

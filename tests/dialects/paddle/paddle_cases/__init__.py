@@ -1,6 +1,6 @@
 """The small programs on which oarlock is compared with Paddle."""
 
-from . import control, detection, elementwise, images, indexing, networks, reductions, shapes
+from . import control, detection, elementwise, fused, images, indexing, networks, reductions, shapes
 from .case import CASES, NEW, OLD
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "control",
     "detection",
     "elementwise",
+    "fused",
     "images",
     "indexing",
     "networks",

@@ -100,6 +100,19 @@ class Case:
         return {name: recipe.make(rng) for name, recipe in self.inputs.items()}
 
 
+@dataclass
+class GpuCase(Case):
+    """Paddle exports it anywhere, but runs it only on a GPU."""
+
+    meaning: str = ""
+
+
+def gpu_case(source, meaning, *, only=None, **inputs):
+    """Adds a case whose results are those of `meaning`, which spells it out for a CPU."""
+    new = GpuCase(source, inputs, (only,) if only else (OLD, NEW), meaning=meaning)
+    CASES[new.key] = new
+
+
 def case(source, *, only=None, open_dims=True, **inputs):
     """Adds a case. `source` sees the inputs by name and the names of `vocabulary.py`.
 

@@ -130,3 +130,12 @@ case(
     x=f32(2, 3, 9, 10),
     **BY_LOD,
 )
+
+# Pooling by sequence shows the LoD of the detections.
+for kind, outputs in (("multiclass_nms", "Out"), ("multiclass_nms2", "Out _Index:int32")):
+    case(
+        f"S.sequence_pool(legacy('{kind}', {{'BBoxes': b, 'Scores': s}}, '{outputs}',"
+        " score_threshold=0.8, nms_top_k=10, keep_top_k=20), 'average')",
+        **DETECTIONS,
+        only=OLD,
+    )

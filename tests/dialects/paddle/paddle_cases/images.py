@@ -146,3 +146,13 @@ case("C.affine_channel(x, w, b, 'NHWC')", x=LAST, **AFFINE, only=NEW)
 case("nn.SpectralNorm([2, 4, 7, 8], 1, 2)(x)", x=X)
 case("F.avg_pool2d(x, 3, 2, [0, 2, 1, 0], ceil_mode=True, exclusive=False)", x=X)
 case("F.interpolate(x, None, 1.1), F.interpolate(x, None, 0.7, 'bilinear')", x=f32(1, 1, 10, 30))
+
+for size, kernel, u in ((3, None, 0.3), ([5, 2], None, 0.9), ([4, 3], [2, 4], 0.6), (1, None, 0.5)):
+    case(f"F.fractional_max_pool2d(x, {size}, {kernel}, {u}, True)", x=f32(2, 2, 11, 9), only=NEW)
+case("F.fractional_max_pool2d(P.floor(x), 7, None, 0.1, True)", x=f32(1, 2, 25, 7), only=NEW)
+case("nn.FractionalMaxPool3D([2, 3, 4], None, 0.7, True)(x)", x=f32(1, 2, 5, 7, 9), only=NEW)
+case("nn.FractionalMaxPool3D(3, 2, 0.4)(x)", x=f32(2, 1, 5, 7, 9), only=NEW)
+for mode in ("bilinear", "bicubic"):
+    for size in ("[4, 13]", "[5, 1], align_corners=True", "scale_factor=[0.4, 1.7]"):
+        source = f"F.interpolate(x, {size}, mode='{mode}', antialias=True)"
+        case(source, x=f32(2, 2, 11, 9), only=NEW)

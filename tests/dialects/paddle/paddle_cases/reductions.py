@@ -110,3 +110,12 @@ SQUARE = given([[[2, 1, 0], [1, 3, -1], [0, 4, 1]], [[0, 1, 2], [3, 0, 1], [1, 1
 case("P.linalg.det(x), P.linalg.det(x[0] * 0), P.linalg.solve(x, y)", x=SQUARE, y=f32(2, 3, 2))
 case("[P.linalg.matrix_power(x, n) for n in (0, 1, 5, -2)]", x=SQUARE)
 case("x @ w, F.softmax(x), P.argmax(x, 1), P.max(x, 1)", x=f32(0, 4), w=weight(4, 5), only=NEW)
+
+WITH_NAN = [[1, float("nan"), 3, 2], [4, 7, -1, 0]]
+# Paddle 2.6.2 crashes on an exported nanmedian.
+case("P.nanmedian(x), P.nanmedian(x, [0], True)", x=given(WITH_NAN), only=NEW)
+case(
+    "P.nanmedian(x, 1), P.nanmedian(x, 1, mode='min')",
+    x=given([*WITH_NAN, [float("nan")] * 4]),
+    only=NEW,
+)

@@ -126,3 +126,8 @@ case("x.flatten(1), x.flatten(), x.unsqueeze(1), x.transpose([2, 0, 1])", x=f32(
 case("P.split(x, 2, 2), x.tile([1, 2, 1]), P.stack([x, x]), x[:, 1]", x=f32(0, 3, 4), only=NEW)
 case("P.concat([x, x], 1), x[:, ::-1], x.reshape([-1]), P.where(x > 0, x, -x)", x=f64(2, 3))
 case("P.concat([x, x], 1), x[:, 1:], x.transpose([1, 0]), x.tile([2, 1])", x=mask(2, 3))
+
+case("C.range_v2(a, b, c, P.float32, P.CPUPlace())", a=given(1), b=given(4), c=given(0.5), only=NEW)
+case("P.range(7, 0, -2, dtype='int64') + x", x=i64(1), only=NEW)
+case("C.embedding_with_scaled_gradient(i, w, 1)", i=ints([0, 1, 2]), w=f32(3, 2), only=NEW)
+case("P.static.Print(x, first_n=0) * 2", x=f32(2))

@@ -1,10 +1,13 @@
 """The names that a case's expression may use. Only the oracle imports this."""
 
+from unittest import mock
+
 import numpy as np
 import paddle
+import paddle.incubate.nn
 from paddle.base.layer_helper import LayerHelper
 
-from . import scripts
+from . import scripts, unfused
 
 
 def legacy(kind, inputs, outputs="Out", **attributes):
@@ -22,6 +25,23 @@ def legacy(kind, inputs, outputs="Out", **attributes):
             results.append(variable)
     helper.append_op(type=kind, inputs=inputs, outputs=slots, attrs=attributes)
     return results[0] if len(results) == 1 else results
+
+
+def unchecked(function):
+    """Has `function` append operators that only a GPU build of Paddle 2 registers."""
+
+    def append_op(helper, type, inputs, outputs, attrs=None):
+        block = helper.main_program.current_block()
+        op = block.desc.append_op()
+        op.set_type(type)
+        for connect, slots in ((op.set_input, inputs), (op.set_output, outputs)):
+            for slot, variables in slots.items():
+                connect(slot, [v.name for v in paddle.utils.flatten(variables) if v is not None])
+        for name, value in (attrs or {}).items():
+            op._set_attr(name, value)
+        block._sync_with_cpp()
+
+    return mock.patch.object(LayerHelper, "append_op", append_op)(function)
 
 
 def script(name):
@@ -63,7 +83,9 @@ NAMES = {
     "nn": paddle.nn,
     "S": paddle.static.nn,
     "V": paddle.vision.ops,
+    "fused": paddle.incubate.nn.functional,
+    "unfused": unfused,
     "at": np.s_,
     "array_to_tensor": paddle.tensor.manipulation.tensor_array_to_tensor,
-    **{f.__name__: f for f in (legacy, script, evaluated, assigned, array_of, powers)},
+    **{f.__name__: f for f in (legacy, unchecked, script, evaluated, assigned, array_of, powers)},
 }
