@@ -77,6 +77,7 @@ Variable transposed_in_place(Builder& b, Op op) {
 
 std::vector<Variable> compute(Builder& b, Op op) {
   if (op.operands().empty() || op.region_count() > 0 || !op.has_trait(OAR_TRAIT_PURE)) return {};
+  if (op.name().starts_with("quant.") && b.target_has(OAR_TARGET_KEEPS_QUANTISATION)) return {};
   if (op.results().size() == 1) {
     if (Variable known = known_contents(op.result())) return {std::move(known)};
   }

@@ -46,7 +46,7 @@ struct Offer {
   bool concerns(const std::string& backend, const std::string& op) const {
     const std::string dialect = before('.', op);
     return has(dialects, dialect) || has(kernels, backend + "/" + op) ||
-           (dialect == "tensor" && has(backends, backend));
+           ((dialect == "tensor" || dialect == "quant") && has(backends, backend));
   }
 };
 

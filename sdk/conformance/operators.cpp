@@ -36,6 +36,8 @@ size_t known_axes(std::string_view signature, size_t index, const Operand& opera
 Trial trial_of(const OperatorInfo& op, const Sample& sample, const Form& form) {
   Trial trial{sample.text(), sample.operands, "", result_count(op.signature), form};
   trial.judge_decomposes = op.has_lowering && !op.name.starts_with("tensor.");
+  // A pass or a decomposition may rightly remove what would fail.
+  trial.must_refuse_alike = !form.runs_passes && !op.has_lowering;
   for (size_t i = 0; i < trial.result_count; ++i) trial.body += cat(i > 0 ? ", " : "", "%y", i);
   trial.body += cat(trial.result_count > 0 ? " = " : "", op.name, "(");
   for (size_t i = 0; i < sample.operands.size(); ++i) {

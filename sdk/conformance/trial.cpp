@@ -119,8 +119,7 @@ class Experiment {
       try {
         expected_.push_back(judge.run(inputs));
       } catch (const Error& error) {
-        // Passes may rightly remove what would fail, and a decomposition's errors bind nobody.
-        if (trial_.is_original || trial_.form.runs_passes || trial_.judge_decomposes) throw;
+        if (trial_.is_original || !trial_.must_refuse_alike) throw;
         refusal_ = error.what();
       }
     }

@@ -31,6 +31,8 @@ struct Trial {
   // threads at once, and until the heap stops growing.
   bool is_original = false;
   bool judge_decomposes = false;
+  // Where `reference` refuses the inputs, so must the backend.
+  bool must_refuse_alike = false;
 };
 
 // Reports the case and its verdict. Says nothing of one that is not valid.
