@@ -95,7 +95,7 @@ def main() -> int:
     files = project_files(paths)
     if not files:
         parser.error(f"no file of the project is under {', '.join(paths)}")
-    cpp = [file for file in files if file.suffix in (".c", ".cpp", ".h", ".hpp")]
+    cpp = [file for file in files if file.suffix in (".c", ".cpp", ".cu", ".h", ".hpp")]
     python = [file for file in files if file.suffix in (".py", ".pyi")]
     results = {}
     if python:

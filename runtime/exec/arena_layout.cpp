@@ -32,7 +32,8 @@ size_t lay_out_arena(std::span<Buffer> buffers, bool on_device) {
   placed.reserve(order.size());
   size_t total = 0;
   for (Buffer* buffer : order) {
-    const size_t bytes = (buffer->bytes + alignment - 1) / alignment * alignment;
+    // On a device a gap follows each, so that a checker can tell an overrun from a neighbour's use.
+    const size_t bytes = (buffer->bytes + on_device + alignment - 1) / alignment * alignment;
     size_t offset = 0;
     for (const Extent& other : placed) {
       if (other.begin >= offset + bytes) break;
