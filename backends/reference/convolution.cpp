@@ -1,4 +1,7 @@
-// Both convolutions. They differ only in the cells that an output pixel reads.
+// Both convolutions, which differ only in the cells that an output pixel reads, and the gradient of
+// a filter.
+#include <algorithm>
+
 #include "kernels.hpp"
 #include "scalars.hpp"
 #include "window.hpp"
@@ -41,7 +44,7 @@ void convolve(const Frame& f) {
   const int64_t group_inputs = filter.dim(-1);
   const int64_t inputs = groups * group_inputs;
   const T* bias = f.in<T>(2);
-  const Window shared_window(f, kernel, kDirection);
+  const Window shared_window(f, f.result(), kernel, kDirection);
 
   f.parallel(f.result().count() / outputs, kPixelsPerTask, [&](int64_t first, int64_t end) {
     Window window = shared_window;
@@ -60,6 +63,29 @@ void convolve(const Frame& f) {
   });
 }
 
+template <class T>
+void filter_gradient(const Frame& f) {
+  const Tensor filter = f.result(), gradient = f.operand(1);
+  const int64_t outputs = filter.dim(0);
+  const int64_t group_outputs = outputs / f.op().int_attr("groups");
+  const int64_t group_inputs = filter.dim(-1);
+  const int64_t inputs = f.operand(0).dim(-1);
+  const int64_t depth = filter.count() / outputs;
+  Window window(f, gradient, filter.dims().subspan(1, filter.rank() - 2), Window::kForward);
+  std::vector<double> sums(filter.count());
+  for (int64_t pixel = 0; pixel < gradient.count() / outputs; ++pixel) {
+    for (const Cell cell : window.cells(pixel)) {
+      for (int64_t output = 0; output < outputs; ++output) {
+        const double factor = gradient.data<T>()[pixel * outputs + output];
+        const T* x = f.in<T>(0) + cell.pixel * inputs + output / group_outputs * group_inputs;
+        double* sum = sums.data() + output * depth + cell.tap * group_inputs;
+        for (int64_t input = 0; input < group_inputs; ++input) sum[input] += factor * x[input];
+      }
+    }
+  }
+  std::ranges::copy(sums, f.out<T>());
+}
+
 }  // namespace
 
 void add_convolution(Kernels& kernels) {
@@ -67,6 +93,7 @@ void add_convolution(Kernels& kernels) {
   kernels.add_arithmetic("conv", {convolve<float, kForward>, convolve<double, kForward>});
   kernels.add_arithmetic("conv_transpose",
                          {convolve<float, kTransposed>, convolve<double, kTransposed>});
+  kernels.add_arithmetic("conv_filter_gradient", {filter_gradient<float>, filter_gradient<double>});
 }
 
 }  // namespace oarlock::reference

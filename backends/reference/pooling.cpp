@@ -1,4 +1,7 @@
 // Pooling with a fixed window, and to a fixed size.
+#include <algorithm>
+#include <cmath>
+
 #include "convert.hpp"
 #include "kernels.hpp"
 #include "scalars.hpp"
@@ -42,12 +45,38 @@ template <class T>
 void pool(const Frame& f) {
   const bool count_padding = f.op().bool_attr("count_padding");
   const Pooler<T> pooler(f);
-  Window window(f, f.op().ints_attr("kernel"), Window::kForward);
+  Window window(f, f.result(), f.op().ints_attr("kernel"), Window::kForward);
   for (int64_t pixel = 0, count = pixel_count(f.result()); pixel < count; ++pixel) {
     const std::vector<Cell>& cells = window.cells(pixel);
     pooler.write(pixel, cells,
                  count_padding ? window.padded_count(pixel) : static_cast<double>(cells.size()));
   }
+}
+
+template <class T>
+void pool_gradient(const Frame& f) {
+  const bool is_max = f.op().string_attr("kind") == "max";
+  const bool count_padding = f.op().bool_attr("count_padding");
+  const int64_t channels = f.result().dim(-1);
+  Window window(f, f.operand(1), f.op().ints_attr("kernel"), Window::kForward);
+  std::vector<double> sums(f.result().count());
+  for (int64_t pixel = 0, count = pixel_count(f.operand(1)); pixel < count; ++pixel) {
+    const std::vector<Cell>& cells = window.cells(pixel);
+    const double divisor =
+        count_padding ? window.padded_count(pixel) : static_cast<double>(cells.size());
+    for (int64_t channel = 0; channel < channels && !cells.empty(); ++channel) {
+      const double gradient = f.in<T>(1)[pixel * channels + channel];
+      const auto place = [&](Cell cell) { return cell.pixel * channels + channel; };
+      if (is_max) {
+        const auto is_less = [](T a, T b) { return !std::isnan(a) && !(b <= a); };
+        const auto value = [&](Cell cell) { return f.in<T>(0)[place(cell)]; };
+        sums[place(*std::ranges::max_element(cells, is_less, value))] += gradient;
+      } else {
+        for (const Cell cell : cells) sums[place(cell)] += gradient / divisor;
+      }
+    }
+  }
+  std::ranges::copy(sums, f.out<T>());
 }
 
 template <class T>
@@ -74,6 +103,7 @@ void adaptive_pool(const Frame& f) {
 
 void add_pooling(Kernels& kernels) {
   kernels.add_arithmetic("pool", {pool<float>, pool<double>});
+  kernels.add_arithmetic("pool_gradient", {pool_gradient<float>, pool_gradient<double>});
   kernels.add_arithmetic("adaptive_pool", {adaptive_pool<float>, adaptive_pool<double>});
 }
 

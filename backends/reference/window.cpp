@@ -26,16 +26,16 @@ Dims pixel_position(Tensor image, int64_t pixel) {
   return position;
 }
 
-Window::Window(const Frame& f, Ints kernel, Direction direction)
-    : result_(f.result()), direction_(direction) {
+Window::Window(const Frame& f, Tensor output, Ints kernel, Direction direction)
+    : result_(output), direction_(direction) {
   const Op op = f.op();
   for (size_t i = 0; i < kernel.size(); ++i) {
     Axis axis{f.operand(0).dims()[i + 1],   kernel[i], op.ints_attr("strides")[i],
               op.ints_attr("dilations")[i], 0,         0};
     if (op.bool_attr("same")) {
-      const int64_t output = result_.dims()[i + 1];
-      const int64_t windows = direction == kForward ? output : axis.input;
-      const int64_t covered = direction == kForward ? axis.input : output;
+      const int64_t outputs = result_.dims()[i + 1];
+      const int64_t windows = direction == kForward ? outputs : axis.input;
+      const int64_t covered = direction == kForward ? axis.input : outputs;
       const int64_t reach = (windows - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
       const int64_t padding = std::max<int64_t>(reach - covered, 0);
       axis.pad_start = padding / 2;

@@ -25,7 +25,8 @@ class Window {
  public:
   enum Direction { kForward, kTransposed };
 
-  Window(const Frame& f, Ints kernel, Direction direction);
+  // The first operand is the input. `output` is the result, or that result's gradient.
+  Window(const Frame& f, Tensor output, Ints kernel, Direction direction);
 
   // Those that lie inside the image. Valid until the next call.
   const std::vector<Cell>& cells(int64_t output_pixel);

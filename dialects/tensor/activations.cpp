@@ -4,6 +4,7 @@
 
 #include "checks.hpp"
 #include "emitter.hpp"
+#include "gradients/rules.hpp"
 #include "records.hpp"
 
 namespace oarlock::tensor {
@@ -64,6 +65,7 @@ void add_activations(Registrar& registrar) {
                     .shape_rule = like_operand<kNumbers>,
                     .lower = decompose_exactly(
                         [](Emitter& emit, Value x) { return emit("max", {x, emit.number(0)}); }),
+                    .gradient = rule([](Term g, Term, Term y) { return select(0 < y, g, 0); }),
                     .samples = kSamples});
   registrar.add_op({.name = "tensor.sigmoid",
                     .signature = "x",
@@ -71,6 +73,7 @@ void add_activations(Registrar& registrar) {
                     .traits = kMap,
                     .shape_rule = like_operand<kFloats>,
                     .lower = decompose(sigmoid),
+                    .gradient = rule([](Term g, Term, Term y) { return g * y * (1 - y); }),
                     .samples = kSamples});
   registrar.add_op({.name = "tensor.silu",
                     .signature = "x",
@@ -80,6 +83,10 @@ void add_activations(Registrar& registrar) {
                     .lower = decompose([](Emitter& emit, Value x) {
                       return emit("mul", {x, emit("sigmoid", {x})});
                     }),
+                    .gradient = rule([](Term g, Term x, Term) {
+                      const Term gate = x("sigmoid");
+                      return g * gate * (x * (1 - gate) + 1);
+                    }),
                     .samples = kSamples});
   registrar.add_op({.name = "tensor.hard_swish",
                     .signature = "x",
@@ -88,6 +95,9 @@ void add_activations(Registrar& registrar) {
                     .shape_rule = like_operand<kFloats>,
                     .lower = decompose([](Emitter& emit, Value x) {
                       return emit("mul", {x, hard_sigmoid(emit, x, 1.0 / 6, 0.5)});
+                    }),
+                    .gradient = rule([](Term g, Term x, Term) {
+                      return select(-3 < x, select(x < 3, g * (x / 3 + 0.5), g), 0);
                     }),
                     .samples = kSamples});
   registrar.add_op({.name = "tensor.clamp",
@@ -99,6 +109,7 @@ void add_activations(Registrar& registrar) {
                       return clamp(emit, x, emit.op().float_attr("min"),
                                    emit.op().float_attr("max"));
                     }),
+                    .gradient = rule(clamp_gradient),
                     .samples = R"(
 f32[2,3,19] in (-8, 8) {min = 0.0, max = 6.0}
 f32[4] = [nan, inf, -inf, 0] {min = -inf, max = 0.5}
@@ -115,6 +126,7 @@ u8[9] {min = 300.0, max = 400.0})"});
                       const Op op = emit.op();
                       return hard_sigmoid(emit, x, op.float_attr("slope"), op.float_attr("offset"));
                     }),
+                    .gradient = rule(hard_sigmoid_gradient),
                     .samples = R"(
 f32[2,3,19] in (-4, 4) {slope = 0.2, offset = 0.5}
 f32[4] = [nan, inf, -inf, 0] {slope = -0.5, offset = 0.25})"});
@@ -124,6 +136,7 @@ f32[4] = [nan, inf, -inf, 0] {slope = -0.5, offset = 0.25})"});
                     .traits = kMap,
                     .shape_rule = like_operand<kFloats>,
                     .lower = decompose(gelu),
+                    .gradient = rule(gelu_gradient),
                     .samples = R"(
 f32[2,3,19] in (-6, 6)
 f32[2,3,19] in (-6, 6) {approximate = true}
@@ -135,6 +148,7 @@ f32[0])"});
                     .traits = kMap,
                     .shape_rule = like_broadcast_operands<kFloats>,
                     .lower = decompose(prelu),
+                    .gradient = rule(prelu_gradient),
                     .samples = R"(
 f32[2,3,19], f32[19]
 f32[2,3,4], f32[] = [0.1]

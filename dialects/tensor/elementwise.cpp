@@ -1,7 +1,9 @@
 // Arithmetic, comparisons, logic and conversion.
 #include <algorithm>
+#include <numbers>
 
 #include "checks.hpp"
+#include "gradients/rules.hpp"
 #include "known_elements.hpp"
 #include "records.hpp"
 
@@ -105,85 +107,101 @@ i32[] = [-2147483648])";
 void add_binary(Registrar& registrar) {
   using enum Accepts;
   const auto add = [&](std::string_view name, std::string_view doc, uint32_t traits,
-                       void (*rule)(ShapeQuery&), std::string_view samples) {
+                       void (*shape_rule)(ShapeQuery&), void (*gradient)(Backward&),
+                       std::string_view samples) {
     registrar.add_op({.name = name,
                       .signature = "a, b",
                       .doc = doc,
                       .traits = traits,
-                      .shape_rule = rule,
+                      .shape_rule = shape_rule,
+                      .gradient = gradient ? rule(gradient) : nullptr,
                       .samples = samples});
   };
   add("tensor.add", "a + b. Integers wrap; on bool it is or.", kSymmetric,
-      arithmetic_rule<kReals, fold_add>, kPairs);
-  add("tensor.sub", "a - b. Integers wrap.", kMap, arithmetic_rule<kNumbers, fold_sub>, kPairs);
+      arithmetic_rule<kReals, fold_add>, add_gradient, kPairs);
+  add("tensor.sub", "a - b. Integers wrap.", kMap, arithmetic_rule<kNumbers, fold_sub>,
+      sub_gradient, kPairs);
   add("tensor.mul", "a * b. Integers wrap; on bool it is and.", kSymmetric,
-      arithmetic_rule<kReals, fold_mul>, kPairs);
+      arithmetic_rule<kReals, fold_mul>, mul_gradient, kPairs);
   add("tensor.min", "The lesser, or NaN if either is.", kSymmetric,
-      arithmetic_rule<kReals, fold_min>, kPairs);
+      arithmetic_rule<kReals, fold_min>, min_gradient, kPairs);
   add("tensor.max", "The greater, or NaN if either is.", kSymmetric,
-      arithmetic_rule<kReals, fold_max>, kPairs);
+      arithmetic_rule<kReals, fold_max>, max_gradient, kPairs);
   add("tensor.div", "a / b. Integers truncate, and their divisor must not be zero.", kMap,
-      arithmetic_rule<kNumbers, fold_div>, kQuotients);
+      arithmetic_rule<kNumbers, fold_div>, div_gradient, kQuotients);
   add("tensor.floor_div", "a / b rounded down. An integer divisor must not be zero.", kMap,
-      arithmetic_rule<kNumbers, fold_div>, kQuotients);
+      arithmetic_rule<kNumbers, fold_div>, zero_gradient, kQuotients);
   add("tensor.mod", "The remainder of floor_div, which has the divisor's sign.", kMap,
-      arithmetic_rule<kNumbers, fold_mod>, kQuotients);
+      arithmetic_rule<kNumbers, fold_mod>, mod_gradient, kQuotients);
   add("tensor.pow", "a to the power b. Integers wrap, and truncate under a negative exponent.",
-      kMap, like_broadcast_operands<kNumbers>, R"(
+      kMap, like_broadcast_operands<kNumbers>, pow_gradient, R"(
 f32[2,3,19] in (0.1, 2), f32[19]
 f32[5,4], f32[] = [2]
 f32[5] = [-2, -2, 0, nan, 0], f32[5] = [3, 0.5, 0, 1, -1]
 f32[0], f32[]
 i64[3,1], i64[4] = [0, 1, 2, 41]
 i32[3,1] = [1, -1, 2], i32[2] = [-1, -2])");
-  add("tensor.atan2", "The angle of the point (b, a).", kMap, like_broadcast_operands<kFloats>, R"(
+  add("tensor.atan2", "The angle of the point (b, a).", kMap, like_broadcast_operands<kFloats>,
+      atan2_gradient, R"(
 f32[2,3,5], f32[3,1]
 f32[4] = [0, 0, inf, nan], f32[4] = [0, -1, inf, 1])");
-  add("tensor.equal", "a == b, as bool.", kSymmetric, comparison_rule, kPairs);
-  add("tensor.less", "a < b, as bool.", kMap, comparison_rule, kPairs);
-  add("tensor.less_equal", "a <= b, as bool.", kMap, comparison_rule, kPairs);
+  add("tensor.equal", "a == b, as bool.", kSymmetric, comparison_rule, nullptr, kPairs);
+  add("tensor.less", "a < b, as bool.", kMap, comparison_rule, nullptr, kPairs);
+  add("tensor.less_equal", "a <= b, as bool.", kMap, comparison_rule, nullptr, kPairs);
   add("tensor.and", "Logical on bool, bitwise on integers.", kSymmetric,
-      like_broadcast_operands<kBits>, kBitPairs);
+      like_broadcast_operands<kBits>, nullptr, kBitPairs);
   add("tensor.or", "Logical on bool, bitwise on integers.", kSymmetric,
-      like_broadcast_operands<kBits>, kBitPairs);
+      like_broadcast_operands<kBits>, nullptr, kBitPairs);
   add("tensor.xor", "Logical on bool, bitwise on integers.", kSymmetric,
-      like_broadcast_operands<kBits>, kBitPairs);
+      like_broadcast_operands<kBits>, nullptr, kBitPairs);
 }
 
 void add_unary(Registrar& registrar) {
   using enum Accepts;
-  const auto add = [&](std::string_view name, std::string_view doc,
-                       void (*rule)(ShapeQuery&) = like_operand<kFloats>,
+  const auto add = [&](std::string_view name, std::string_view doc, GradientRule gradient,
+                       void (*shape_rule)(ShapeQuery&) = like_operand<kFloats>,
                        std::string_view samples = kSingles) {
     registrar.add_op({.name = name,
                       .signature = "x",
                       .doc = doc,
                       .traits = kMap,
-                      .shape_rule = rule,
+                      .shape_rule = shape_rule,
+                      .gradient = std::move(gradient),
                       .samples = samples});
   };
-  add("tensor.not", "Logical on bool, bitwise on integers.", like_operand<kBits>,
+  add("tensor.not", "Logical on bool, bitwise on integers.", nullptr, like_operand<kBits>,
       "bool[3,5]\ni32[7]");
-  add("tensor.abs", "The magnitude. The lowest integer wraps.", like_operand<kNumbers>, kSigned);
-  add("tensor.neg", "-x. Integers wrap.", like_operand<kNumbers>, kSigned);
-  add("tensor.sign", "-1, 0 or 1, and NaN for NaN.", like_operand<kNumbers>, kSigned);
-  add("tensor.floor", "Rounds down.");
-  add("tensor.ceil", "Rounds up.");
-  add("tensor.round", "Rounds to the nearest whole number, ties to even.");
-  add("tensor.trunc", "Rounds toward zero.");
-  add("tensor.sqrt", "The square root.");
-  add("tensor.exp", "e to the power x.");
-  add("tensor.expm1", "exp(x) - 1, accurate near zero.");
-  add("tensor.log", "The natural logarithm.");
-  add("tensor.log1p", "log(1 + x), accurate near zero.");
-  add("tensor.sin", "The sine.");
-  add("tensor.cos", "The cosine.");
-  add("tensor.tan", "The tangent.");
-  add("tensor.asin", "The inverse sine.");
-  add("tensor.acos", "The inverse cosine.");
-  add("tensor.atan", "The inverse tangent.");
-  add("tensor.tanh", "The hyperbolic tangent.");
-  add("tensor.erf", "The error function.");
+  add("tensor.abs", "The magnitude. The lowest integer wraps.",
+      rule([](Term g, Term x, Term) { return g * x("sign"); }), like_operand<kNumbers>, kSigned);
+  add("tensor.neg", "-x. Integers wrap.", rule([](Term g, Term, Term) { return -g; }),
+      like_operand<kNumbers>, kSigned);
+  add("tensor.sign", "-1, 0 or 1, and NaN for NaN.", rule(zero_gradient), like_operand<kNumbers>,
+      kSigned);
+  add("tensor.floor", "Rounds down.", rule(zero_gradient));
+  add("tensor.ceil", "Rounds up.", rule(zero_gradient));
+  add("tensor.round", "Rounds to the nearest whole number, ties to even.", rule(zero_gradient));
+  add("tensor.trunc", "Rounds toward zero.", rule(zero_gradient));
+  add("tensor.sqrt", "The square root.", rule([](Term g, Term, Term y) { return g * 0.5 / y; }));
+  add("tensor.exp", "e to the power x.", rule([](Term g, Term, Term y) { return g * y; }));
+  add("tensor.expm1", "exp(x) - 1, accurate near zero.",
+      rule([](Term g, Term, Term y) { return g * (y + 1); }));
+  add("tensor.log", "The natural logarithm.", rule([](Term g, Term x, Term) { return g / x; }));
+  add("tensor.log1p", "log(1 + x), accurate near zero.",
+      rule([](Term g, Term x, Term) { return g / (x + 1); }));
+  add("tensor.sin", "The sine.", rule([](Term g, Term x, Term) { return g * x("cos"); }));
+  add("tensor.cos", "The cosine.", rule([](Term g, Term x, Term) { return -g * x("sin"); }));
+  add("tensor.tan", "The tangent.", rule([](Term g, Term, Term y) { return g * (y * y + 1); }));
+  add("tensor.asin", "The inverse sine.",
+      rule([](Term g, Term x, Term) { return g / (1 - x * x)("sqrt"); }));
+  add("tensor.acos", "The inverse cosine.",
+      rule([](Term g, Term x, Term) { return -g / (1 - x * x)("sqrt"); }));
+  add("tensor.atan", "The inverse tangent.",
+      rule([](Term g, Term x, Term) { return g / (x * x + 1); }));
+  add("tensor.tanh", "The hyperbolic tangent.",
+      rule([](Term g, Term, Term y) { return g * (1 - y * y); }));
+  add("tensor.erf", "The error function.", rule([](Term g, Term x, Term) {
+        return g * (-x * x)("exp") * (2 * std::numbers::inv_sqrtpi);
+      }));
 }
 
 }  // namespace
@@ -196,6 +214,7 @@ void add_elementwise(Registrar& registrar) {
                     .doc = "a where the condition holds, else b.",
                     .traits = kMap,
                     .shape_rule = select_rule,
+                    .gradient = rule(select_gradient),
                     .samples = R"(
 bool[2,3,19], f32[2,3,19], f32[2,3,19]
 bool[4,1], f32[5], f32[]
@@ -207,6 +226,7 @@ bool[0], f32[], f32[])"});
                            "and other integers wrap. To bool, all but zero is true.",
                     .traits = kMap,
                     .shape_rule = cast_rule,
+                    .gradient = rule([](Term g, Term x, Term) { return g.cast(x.dtype()); }),
                     .samples = R"(
 f32[3,19] in (-300, 300) {to = u8[]}
 f32[7] = [nan, inf, -inf, 3e9, -3e9, 1.9, -1.9] {to = i32[]}

@@ -1,5 +1,6 @@
 // Operators that read or write the elements that indices name.
 #include "checks.hpp"
+#include "gradients/rules.hpp"
 #include "known_elements.hpp"
 #include "records.hpp"
 
@@ -83,6 +84,7 @@ void add_indexing(Registrar& registrar) {
                     .signature = "x, indices; axis: int",
                     .doc = "Picks entries along an axis, which the axes of the indices replace.",
                     .shape_rule = gather_rule,
+                    .gradient = rule(gather_gradient),
                     .samples = R"(
 f32[7,19], i64[2,3] in (-7, 7) {axis = 0}
 f32[2,5,3], i32[4] in (-5, 5) {axis = 1}
@@ -94,6 +96,7 @@ i64[4], i64[2] = [3, -4] {axis = 0})"});
                     .doc = "For each index, the element of x at its position, but at that index on "
                            "the axis.",
                     .shape_rule = reading_rule<addressed_elements>,
+                    .gradient = rule(indexed_read_gradient),
                     .samples = R"(
 f32[3,5,4], i64[3,7,4] in (-5, 5) {axis = 1}
 f32[4,5], i32[2,3] in (0, 5) {axis = 1}
@@ -102,6 +105,7 @@ f32[4,5], i64[0,5] {axis = 0})"});
                     .signature = "x, indices",
                     .doc = "The last axis of the indices addresses the leading axes of x.",
                     .shape_rule = reading_rule<addressed_blocks>,
+                    .gradient = rule(indexed_read_gradient),
                     .samples = R"(
 f32[3,4,5], i64[2,6,2] in (-3, 3)
 f32[3,4], i32[2] = [2, -1]
@@ -112,6 +116,7 @@ f32[3,4], i64[0,1])"});
        .signature = R"(x, indices, updates; axis: int, reduce: none|add|mul|min|max = "none")",
        .doc = "x with the updates written, in order, where gather_elements would read.",
        .shape_rule = writing_rule<addressed_elements>,
+       .gradient = rule(indexed_write_gradient),
        .samples = R"(
 f32[3,5,4], i64[3,7,4] in (-5, 5), f32[3,7,4] {axis = 1}
 f32[4,5], i32[6,3] in (0, 4), f32[6,3] {axis = 0, reduce = "add"}
@@ -123,6 +128,7 @@ f32[4,5], i64[0,5], f32[0,5] {axis = 0})"});
                     .signature = R"(x, indices, updates; reduce: none|add|mul|min|max = "none")",
                     .doc = "x with the updates written, in order, where gather_nd would read.",
                     .shape_rule = writing_rule<addressed_blocks>,
+                    .gradient = rule(indexed_write_gradient),
                     .samples = R"(
 f32[3,4,5], i64[2,6,2] in (-3, 3), f32[2,6,5]
 f32[3,4], i32[7,1] in (0, 3), f32[7,4] {reduce = "add"}

@@ -1,6 +1,7 @@
 // Matrix products and the layers made of them.
 #include "checks.hpp"
 #include "emitter.hpp"
+#include "gradients/rules.hpp"
 #include "records.hpp"
 
 namespace oarlock::tensor {
@@ -86,6 +87,7 @@ void add_matrices(Registrar& registrar) {
                     .signature = "a, b; transpose_a: bool = false, transpose_b: bool = false",
                     .doc = "The matrix product over the last two axes. The others broadcast.",
                     .shape_rule = matmul_rule,
+                    .gradient = rule(matmul_gradient),
                     .samples = R"(
 f32[7,37], f32[37,19]
 f32[2,5,16], f32[33,16] {transpose_b = true}
@@ -113,6 +115,7 @@ f32[0,4], f32[5,4], f32[5,2] {scale = 1.0})"});
                                  "cell: lstm|gru|tanh|relu, reverse: bool = false -> y, h, c",
                     .doc = "One recurrent layer in one direction, on [time, batch, features].",
                     .shape_rule = rnn_rule,
+                    .gradient = rule(rnn_gradient),
                     .samples = R"(
 f32[5,2,19], f32[12,19] in (-0.5, 0.5), f32[12,3], f32[12], f32[12], f32[2,3], f32[2,3] {cell = "lstm"}
 f32[4,3,2], f32[8,2], f32[8,2], none, none, none, none, i64[3] = [4, 0, 2] {cell = "lstm", reverse = true}

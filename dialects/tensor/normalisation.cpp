@@ -1,6 +1,7 @@
 // Softmax and the norms. Each decomposes into reductions and arithmetic.
 #include "checks.hpp"
 #include "emitter.hpp"
+#include "gradients/rules.hpp"
 #include "records.hpp"
 
 namespace oarlock::tensor {
@@ -99,6 +100,7 @@ void add_normalisation(Registrar& registrar) {
                     .doc = "exp(x) over its sum along the axis, or the logarithm of that.",
                     .shape_rule = softmax_rule,
                     .lower = decompose(softmax_steps),
+                    .gradient = rule(softmax_gradient),
                     .samples = R"(
 f32[2,3,37] in (-6, 6) {axis = 2}
 f32[2,5,19] {axis = 1}
@@ -111,6 +113,7 @@ f32[2,0] {axis = 1})"});
                            "scales and shifts.",
                     .shape_rule = layer_norm_rule,
                     .lower = decompose(layer_norm_steps),
+                    .gradient = rule(layer_norm_gradient),
                     .samples = R"(
 f32[2,3,37], f32[37], f32[37] {axis = 2, epsilon = 1e-5}
 f32[2,3,4], none, f32[3,4] {axis = 1, epsilon = 0.1}

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "checks.hpp"
+#include "gradients/rules.hpp"
 #include "known_elements.hpp"
 #include "records.hpp"
 
@@ -83,6 +84,7 @@ void add_reductions(Registrar& registrar) {
        .signature = "x; kind: sum|mean|prod|min|max, axes: ints, keep_dims: bool = false",
        .doc = "Combines the elements along sorted axes. With no axes it is the identity.",
        .shape_rule = reduce_rule,
+       .gradient = rule(reduce_gradient),
        .samples = R"(
 f32[2,5,7,19] {kind = "mean", axes = [1, 2], keep_dims = true}
 f32[3,4,37] {kind = "sum", axes = [2]}
@@ -113,6 +115,7 @@ i32[20] in (0, 3) {kind = "max", axis = 0})"});
        .signature = "x; kind: sum|prod, axis: int, exclusive: bool = false, reverse: bool = false",
        .doc = "The running sum or product. An exclusive one leaves each element itself out.",
        .shape_rule = scan_rule,
+       .gradient = rule(scan_gradient),
        .samples = R"(
 f32[2,5,3] {kind = "sum", axis = 1}
 f32[2,5] {kind = "prod", axis = 1, exclusive = true}
@@ -123,6 +126,7 @@ i64[6] {kind = "sum", axis = 0, exclusive = true, reverse = true})"});
                     .signature = "x, $k; axis: int, largest: bool = true -> values, indices",
                     .doc = "The k largest or smallest, sorted and stable. NaN is the largest.",
                     .shape_rule = top_k_rule,
+                    .gradient = rule(top_k_gradient),
                     .samples = R"(
 f32[2,3,37], i64[1] = [5] {axis = 2}
 f32[6,3], i64[1] = [6] {axis = 0, largest = false}

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "checks.hpp"
+#include "gradients/rules.hpp"
 #include "records.hpp"
 
 namespace oarlock::tensor {
@@ -69,6 +70,7 @@ void add_sampling(Registrar& registrar) {
                     .doc = "Pools to a size. Output i covers the cells from floor(i * in / out) up "
                            "to ceil((i + 1) * in / out).",
                     .shape_rule = adaptive_pool_rule,
+                    .gradient = rule(adaptive_pool_gradient),
                     .samples = R"(
 f32[2,7,8,19], i64[2] = [3, 4] {kind = "mean"}
 f32[1,3,5,2], i64[2] = [4, 1] {kind = "max"}
@@ -81,6 +83,7 @@ f32[0,4,4,2], i64[2] = [2, 2] {kind = "mean"})"});
                                  R"(scales: floats = [], rounding: floor|half_up = "floor")",
                     .doc = "Interpolates to a size, or else to trunc(in * scale).",
                     .shape_rule = resize_rule,
+                    .gradient = rule(resize_gradient),
                     .samples = R"(
 f32[2,3,4,19] {kind = "nearest", coordinates = "asymmetric", scales = [2.0, 2.0]}
 f32[1,5,7,3] {kind = "nearest", coordinates = "half_pixel", scales = [1.7, 0.6]}
@@ -100,6 +103,7 @@ u8[1,2,3,3], i64[2] = [5, 4] {kind = "nearest", coordinates = "asymmetric"})"});
                         "Reads the image at the grid's points, whose coordinates span it from -1 "
                         "to 1, fastest axis first.",
                     .shape_rule = grid_sample_rule,
+                    .gradient = rule(grid_sample_gradient),
                     .samples = R"(
 f32[2,5,6,3], f32[2,4,7,2] in (-1.3, 1.3) {kind = "linear", padding = "zeros", align_corners = true}
 f32[1,5,6,19], f32[1,4,3,2] in (-1.3, 1.3) {kind = "linear", padding = "border", align_corners = false}

@@ -4,6 +4,7 @@
 
 #include "checks.hpp"
 #include "emitter.hpp"
+#include "gradients/rules.hpp"
 #include "known_elements.hpp"
 #include "records.hpp"
 
@@ -205,6 +206,7 @@ void add_shapes(Registrar& registrar) {
                     .doc = "The same elements in another shape. One -1 is inferred. With "
                            "zero_copies, 0 stands for the dimension of x at that index.",
                     .shape_rule = reshape_rule,
+                    .gradient = rule([](Term g, Term x, Term) { return g.reshape(x.shape()); }),
                     .samples = R"(
 f32[2,3,4], i64[2] = [4, -1]
 f32[2,3,4], i64[4] = [0, 0, 2, -1] {zero_copies = true}
@@ -217,6 +219,7 @@ i64[], i64[2] = [1, 1])"});
                     .doc = "Removes these axes, which have size 1.",
                     .shape_rule = squeeze_rule,
                     .lower = decompose_exactly(squeeze_steps),
+                    .gradient = rule(squeeze_gradient),
                     .samples = R"(
 f32[1,3,1,4] {axes = [0, 2]}
 f32[1,0,1] {axes = [2]}
@@ -227,6 +230,7 @@ i64[1] {axes = [0]})"});
                     .doc = "Adds axes of size 1 at these positions of the result.",
                     .shape_rule = unsqueeze_rule,
                     .lower = decompose_exactly(unsqueeze_steps),
+                    .gradient = rule(unsqueeze_gradient),
                     .samples = R"(
 f32[3,4] {axes = [0, 3]}
 f32[2,0] {axes = [2, 1]}
@@ -235,6 +239,7 @@ i64[] {axes = [0]})"});
                     .signature = "x; perm: ints",
                     .doc = "Axis i of the result is axis perm[i] of x.",
                     .shape_rule = transpose_rule,
+                    .gradient = rule(transpose_gradient),
                     .samples = R"(
 f32[2,3,5,19] {perm = [0, 2, 3, 1]}
 f32[2,5,3,4] {perm = [0, 2, 1, 3]}
@@ -246,6 +251,7 @@ i64[2,1,3] {perm = [2, 1, 0]})"});
                     .signature = "x, $shape",
                     .doc = "Broadcasts x and the shape against each other.",
                     .shape_rule = broadcast_rule,
+                    .gradient = rule(broadcast_gradient),
                     .samples = R"(
 f32[3,1], i64[3] = [2, 1, 4]
 f32[], i64[2] = [3, 5]

@@ -1,5 +1,6 @@
 // Operators that cut, join and pad along axes.
 #include "checks.hpp"
+#include "gradients/rules.hpp"
 #include "known_elements.hpp"
 #include "oarlock/sdk/slice.hpp"
 #include "records.hpp"
@@ -112,6 +113,7 @@ void add_slicing(Registrar& registrar) {
                     .signature = "xs*; axis: int",
                     .doc = "Joins tensors that agree on every other axis.",
                     .shape_rule = concat_rule,
+                    .gradient = rule(concat_gradient),
                     .samples = R"(
 f32[2,3,4], f32[2,3,19], f32[2,3,1] {axis = 2}
 f32[2,3,4], f32[2,0,4], f32[2,1,4] {axis = 1}
@@ -123,6 +125,7 @@ i64[2], i64[0], i64[1] {axis = 0})"});
                     .doc = "Python's slices: negative bounds count from the end, bounds clamp, and "
                            "steps may be negative.",
                     .shape_rule = slice_rule,
+                    .gradient = rule(slice_gradient),
                     .samples = R"(
 f32[4,5,19], i64[2] = [1, -17], i64[2] = [3, 100], i64[2] = [1, 1] {axes = [0, 2]}
 f32[4,7], i64[2] = [5, 0], i64[2] = [0, 4], i64[2] = [-2, 3] {axes = [1, 0]}
@@ -135,6 +138,7 @@ i64[4], i64[1] = [3], i64[1] = [0], i64[1] = [-2] {axes = [0]})"});
                     .signature = "x, update, $starts, $ends, $steps; axes: ints",
                     .doc = "x with a slice replaced by the update, which broadcasts to it.",
                     .shape_rule = update_slice_rule,
+                    .gradient = rule(update_slice_gradient),
                     .samples = R"(
 f32[4,5,6], f32[4,2,6], i64[1] = [1], i64[1] = [3], i64[1] = [1] {axes = [1]}
 f32[4,7], f32[3], i64[2] = [5, 0], i64[2] = [0, 4], i64[2] = [-2, 3] {axes = [1, 0]}
@@ -146,6 +150,7 @@ i64[], i64[], i64[0] = [], i64[0] = [], i64[0] = [] {axes = []})"});
        .doc =
            "Extends axes by pads, which holds every start and then every end. Negative pads crop.",
        .shape_rule = pad_rule,
+       .gradient = rule(pad_gradient),
        .samples = R"(
 f32[2,3,4,5], i64[8] = [0, 1, 2, 0, 0, 2, 1, 0]
 f32[3,4], i64[4] = [-1, 2, 1, -3], f32[] = [7]

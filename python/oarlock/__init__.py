@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from oarlock import _core
 from oarlock._error import Error
-from oarlock._passes import optimize, run_passes
+from oarlock._passes import differentiate, optimize, run_passes
 from oarlock._plugins import (
     OperatorInfo,
     PluginInfo,
@@ -22,7 +22,7 @@ from oarlock._program import OperationInfo, Program, TensorInfo, load_program
 from oarlock._session import Placement, ProfileEvent, Session, Target
 
 if TYPE_CHECKING:
-    from oarlock import compat, inference, static
+    from oarlock import compat, inference, ir, static
     from oarlock._checkpoint import load, save
 
 __version__ = _core.version()
@@ -38,7 +38,9 @@ __all__ = [
     "Target",
     "TensorInfo",
     "compat",
+    "differentiate",
     "inference",
+    "ir",
     "load",
     "load_backend",
     "load_plugins",
@@ -56,6 +58,6 @@ def __getattr__(name: str) -> Any:
     """Imports what running a model does not need on its first use."""
     if name in ("load", "save"):
         return getattr(importlib.import_module("oarlock._checkpoint"), name)
-    if name in ("compat", "inference", "static"):
+    if name in ("compat", "inference", "ir", "static"):
         return importlib.import_module(f"oarlock.{name}")
     raise AttributeError(f"module 'oarlock' has no attribute {name!r}")

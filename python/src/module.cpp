@@ -9,6 +9,7 @@
 #include <span>
 
 #include "casters.hpp"
+#include "oarlock/differentiate.hpp"
 #include "oarlock/oarlock.hpp"
 #include "oarlock/sdk/text.hpp"
 
@@ -150,6 +151,9 @@ void bind_static_io(py::module_& module) {
   module.def("prune", [=](const Program& program, const std::vector<py::str>& feeds,
                           const std::vector<py::str>& fetches) {
     return prune(program, names_of(feeds), names_of(fetches));
+  });
+  module.def("differentiate", [=](const Program& program, const std::vector<py::str>& names) {
+    return differentiate(program, names_of(names));
   });
   module.def("format_of", &format_of);
   module.def("optimizer_state_of", [](const Program& program) {

@@ -50,6 +50,17 @@ def conv(x, filter, bias=None, *, strides, dilations, pads, same=False, groups=1
 
 
 @oracle
+def conv_filter_gradient(x, gradient, kernel, *, strides, dilations, pads, same=False, groups=1):
+    x = pad_image(x, *paddings(np.array(x.shape[1:-1]), kernel, strides, dilations, pads, same))
+    pixels = [list(range(x.ndim - 1))] * 2
+    filter = np.zeros((gradient.shape[-1], *kernel, x.shape[-1] // groups))
+    for tap, at in taps(kernel, gradient.shape[1:-1], strides, dilations):
+        pairs = zip(np.split(gradient, groups, -1), np.split(x[at], groups, -1))
+        filter[(slice(None), *tap)] = np.concatenate([np.tensordot(*p, pixels) for p in pairs])
+    return filter
+
+
+@oracle
 def conv_transpose(
     x, filter, bias=None, *, strides, dilations, pads, output_padding, same=False, groups=1
 ):
@@ -79,6 +90,29 @@ def pool(x, kind, kernel, strides, dilations, pads, same=False, ceil=False, coun
         real = cells(np.ones_like(x), 0, 0).any(0)
         return np.where(real, cells(x, -np.inf, -np.inf).max(0), np.finfo(x.dtype).min)
     return cells(x, 0, 0).sum(0) / cells(np.ones_like(x), count_padding, 0).sum(0)
+
+
+@oracle
+def pool_gradient(x, gradient, kind, kernel, strides, dilations, pads, same=False, **edges):
+    window = (kernel, strides, dilations, pads, same)
+    sizes = np.array(x.shape[1:-1])
+    if kind == "mean":  # It is linear, so pooling each cell alone gives that cell's weights.
+        units = np.eye(sizes.prod()).reshape(-1, *sizes, 1)
+        weights = np.nan_to_num(pool(units, kind, *window, **edges))[..., 0]
+        axes = list(range(1, x.ndim - 1))
+        return np.moveaxis(np.tensordot(gradient, weights, (axes, axes)), 1, -1).reshape(x.shape)
+    starts, _ = paddings(sizes, *window)
+    spread = np.zeros(x.shape)
+    for image, *output, channel in np.ndindex(gradient.shape):
+        cells = (
+            np.array(list(np.ndindex(*kernel))) * dilations + np.multiply(output, strides) - starts
+        )
+        inside = [(image, *cell, channel) for cell in cells if ((0 <= cell) & (cell < sizes)).all()]
+        if inside:
+            spread[inside[np.argmax([x[at] for at in inside])]] += gradient[
+                (image, *output, channel)
+            ]
+    return spread
 
 
 @oracle
