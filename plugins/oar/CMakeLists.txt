@@ -1,0 +1,2 @@
+find_package(ZLIB REQUIRED)
+oarlock_add_plugin(oar LIBRARIES ZLIB::ZLIB)
