@@ -187,3 +187,14 @@ def test_exec_names_what_is_wrong_with_its_command():
     assert "cannot run no-such-program" in command("exec", "--", "no-such-program", status=1).stderr
     assert "needs -- and then a command" in command("exec", status=2).stderr
     assert "true" in command("exec", "true", status=2).stderr
+
+
+def test_a_gpu_backend_without_a_device_is_no_gpu():
+    code = """
+        import oarlock.compat
+        oarlock.compat.install()
+        import paddle
+        print(paddle.is_compiled_with_cuda(), paddle.is_compiled_with_rocm(), paddle.get_device())
+    """
+    hidden = {"CUDA_VISIBLE_DEVICES": -1, "HIP_VISIBLE_DEVICES": -1}
+    assert python(code, env=hidden).stdout == "False False cpu\n"

@@ -181,7 +181,7 @@ def test_a_custom_device_is_the_backend_of_that_name():
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
-        (lambda config: config.enable_use_gpu(100, 0), "no backend 'cuda'"),
+        (lambda config: config.enable_use_gpu(100, 99), "cuda|hip"),
         (lambda config: config.enable_xpu(), "no backend 'xpu'"),
         (lambda config: config.enable_ipu(), "no backend 'ipu'"),
         (lambda config: config.enable_custom_device("npu", 0), "no backend 'npu'"),

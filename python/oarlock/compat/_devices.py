@@ -39,8 +39,8 @@ def is_compiled_with_custom_device(device_type: str) -> bool:
 
 
 def is_compiled_with_cuda() -> bool:
-    """Paddle says this of its ROCm build too."""
-    return _defaults.gpu_backend() in _defaults.backends()
+    """Programs take this to mean that there is a GPU. Paddle says it of its ROCm build too."""
+    return gpu_count() > 0
 
 
 def is_compiled_with_rocm() -> bool:

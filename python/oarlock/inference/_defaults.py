@@ -32,9 +32,8 @@ def backends() -> set[str]:
 
 
 def gpu_backend() -> str:
-    """What Paddle calls a GPU is CUDA's, or HIP's where that is the only one."""
-    loaded = backends()
-    return next((name for name in GPU_BACKENDS if name in loaded), GPU_BACKENDS[0])
+    """What Paddle calls a GPU is CUDA's, or HIP's where only that has a device."""
+    return next(filter(device_count, GPU_BACKENDS), GPU_BACKENDS[0])
 
 
 def require_device(device: str) -> None:
