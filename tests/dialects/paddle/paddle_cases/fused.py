@@ -13,8 +13,8 @@ SCALING = "training=False, mode='downscale_in_infer'"
 
 PROJECTIONS = {"x": X, "o": weight(6, 6), "c": weight(6), **NORM}
 old_case(
-    "unchecked(fused.fused_multi_head_attention)(x, w, o, ln_scale=s, ln_bias=t, qkv_bias=b, linear_bias=c,"
-    " attn_mask=m, ln_epsilon=1e-4, training=False)",
+    "unchecked(fused.fused_multi_head_attention)(x, w, o, ln_scale=s, ln_bias=t, qkv_bias=b,"
+    " linear_bias=c, attn_mask=m, ln_epsilon=1e-4, training=False)",
     "unfused.norm(x + unfused.self_attention(x @ w.reshape([18, 6]).T + b.flatten(), 2, m)[0] @ o"
     " + c, s, t, 1e-4)",
     **PROJECTIONS,
@@ -23,9 +23,9 @@ old_case(
     m=f32(2, 1, 5, 5),
 )
 old_case(
-    "unchecked(fused.fused_multi_head_attention)(x, w, o, True, s, t, pre_ln_epsilon=1e-3, linear_bias=c,"
-    " cache_kv=k, dropout_rate=0.2, attn_dropout_rate=0.4, add_residual=False, num_heads=3,"
-    f" transpose_qkv_wb=True, {SCALING})",
+    "unchecked(fused.fused_multi_head_attention)(x, w, o, True, s, t, pre_ln_epsilon=1e-3,"
+    " linear_bias=c, cache_kv=k, dropout_rate=0.2, attn_dropout_rate=0.4, add_residual=False,"
+    f" num_heads=3, transpose_qkv_wb=True, {SCALING})",
     "[((0.6 * y @ o + c) * 0.8, cache)"
     " for y, cache in [unfused.self_attention(unfused.norm(x, s, t, 1e-3) @ w, 3, cache=k)]]",
     **PROJECTIONS,
@@ -43,14 +43,15 @@ old_case(
     b=weight(6),
 )
 old_case(
-    "unchecked(fused.fused_feedforward)(x, v, w, None, b, s, t, dropout1_rate=0.1, dropout2_rate=0.3,"
-    f" ln1_epsilon=1e-3, pre_layer_norm=True, add_residual=False, {SCALING})",
+    "unchecked(fused.fused_feedforward)(x, v, w, None, b, s, t, dropout1_rate=0.1,"
+    f" dropout2_rate=0.3, ln1_epsilon=1e-3, pre_layer_norm=True, add_residual=False, {SCALING})",
     "(0.9 * F.relu(unfused.norm(x, s, t, 1e-3) @ v) @ w + b) * 0.7",
     **LAYERS,
     b=weight(6),
 )
 old_case(
-    f"unchecked(fused.fused_bias_dropout_residual_layer_norm)(x, r, b, s, t, 0.25, 1e-4, {SCALING})",
+    "unchecked(fused.fused_bias_dropout_residual_layer_norm)(x, r, b, s, t, 0.25, 1e-4,"
+    f" {SCALING})",
     "unfused.norm((x + b) * 0.75 + r, s, t, 1e-4)",
     x=X,
     r=X,
