@@ -8,6 +8,7 @@
 
 // Unrolling by hand would only slow the build.
 #define GPU_UNROLL
+#define GPU_KEEP_ROLLED
 
 namespace oarlock::gpu {
 

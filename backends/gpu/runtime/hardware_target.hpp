@@ -6,6 +6,7 @@
 #endif
 
 #define GPU_UNROLL _Pragma("unroll")
+#define GPU_KEEP_ROLLED _Pragma("unroll 1")
 
 namespace oarlock::gpu {
 

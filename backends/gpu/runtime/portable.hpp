@@ -31,6 +31,7 @@
 //   uint32_t multiply_high(uint32_t, uint32_t)
 //   float reciprocal_sqrt(float)
 //   GPU_UNROLL                                before a loop of constant length
+//   GPU_KEEP_ROLLED                           before a loop whose body is too long to repeat
 #pragma once
 
 #include <cmath>

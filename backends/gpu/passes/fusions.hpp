@@ -1,0 +1,20 @@
+// The passes of the GPU backends. Each saves launches, and is given the name of what it makes.
+#pragma once
+
+#include <string>
+
+#include "oarlock/sdk/builder.hpp"
+
+namespace oarlock::gpu {
+
+void fuse_excitations(sdk::Builder& builder, const std::string& fused);
+void fuse_layers(sdk::Builder& builder, const std::string& fused);
+void fuse_elementwise(sdk::Builder& builder, const std::string& fused);
+
+// Null unless the result has one use, in the same block.
+inline sdk::Op successor(sdk::Op op) {
+  const sdk::Op user = op.result().only_user();
+  return user && user.block() == op.block() ? user : sdk::Op();
+}
+
+}  // namespace oarlock::gpu
