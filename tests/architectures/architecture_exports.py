@@ -174,10 +174,11 @@ ARCHITECTURES = {
 
 def vary_constant_parameters(network):
     """Biases, scales and batch norm's statistics start as zeros or ones, which hide mistakes."""
+    rng = np.random.default_rng(1)
     for parameter in network.parameters():
         values = parameter.numpy()
         if values.min() == values.max():
-            parameter.set_value(values + 0.1 * noise(*values.shape))
+            parameter.set_value(values + 0.1 * rng.standard_normal(values.shape, np.float32))
 
 
 def export(name, folder):
