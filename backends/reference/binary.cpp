@@ -45,61 +45,6 @@ Loops on_integers(Function /*stateless*/) {
           .u64 = combine<uint64_t, Function>};
 }
 
-template <class T>
-T divide(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    require(b != 0, "an integer is divided by zero");
-    // The processor traps on the lowest integer over -1.
-    if (std::is_signed_v<T> && b == T(-1)) return kNeg(a);
-  }
-  return a / b;
-}
-
-// Has the sign of a.
-template <class T>
-T truncated_remainder(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    return kSub(a, kMul(divide(a, b), b));
-  } else {
-    return std::fmod(a, b);
-  }
-}
-
-template <class T>
-T modulo(T a, T b) {
-  const T rest = truncated_remainder(a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
-// Floats go by the exact remainder: 1 / 0.1 rounds up to 10, though 0.1 fits only nine times.
-template <class T>
-T floor_divide(T a, T b) {
-  const T rest = truncated_remainder(a, b);
-  const T borrow = rest != 0 && (rest < 0) != (b < 0) ? 1 : 0;
-  if constexpr (std::is_integral_v<T>) {
-    return divide(a, b) - borrow;
-  } else {
-    return b == 0 ? a / b : std::round((a - rest) / b) - borrow;
-  }
-}
-
-template <class T>
-T power(T base, T exponent) {
-  if constexpr (std::is_integral_v<T>) {
-    if (exponent < 0) {
-      base = divide(T{1}, base);
-      return exponent % 2 == 0 ? base * base : base;
-    }
-    T result = 1;
-    for (; exponent > 0; exponent /= 2, base = kMul(base, base)) {
-      if (exponent % 2 != 0) result = kMul(result, base);
-    }
-    return result;
-  } else {
-    return std::pow(base, exponent);
-  }
-}
-
 void select(const Frame& f) {
   const size_t size = size_of(f.result().dtype());
   const auto* condition = f.in<uint8_t>(0);

@@ -4,32 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "scalars.hpp"
+
 namespace oarlock::reference {
 namespace {
-
-// Keeps a trace of lost bits in the last place, so that a second rounding is still correct.
-float round_to_odd(double value) {
-  const auto nearest = static_cast<float>(value);
-  if (nearest == value || (std::bit_cast<uint32_t>(nearest) & 1) != 0) return nearest;
-  return std::nextafter(nearest, value > nearest ? HUGE_VALF : -HUGE_VALF);
-}
-
-struct Bool {
-  template <class Wide>
-  explicit Bool(Wide value) : byte(value != 0) {}
-  operator int64_t() const { return byte != 0; }
-  uint8_t byte;
-};
-
-template <uint16_t (*kNarrow)(float), float (*kWiden)(uint16_t)>
-struct ShortFloat {
-  explicit ShortFloat(double value) : bits(kNarrow(round_to_odd(value))) {}
-  operator double() const { return kWiden(bits); }
-  uint16_t bits;
-};
-
-using F16 = ShortFloat<float_to_f16, f16_to_float>;
-using BF16 = ShortFloat<float_to_bf16, bf16_to_float>;
 
 template <class T>
 constexpr T* kTag = nullptr;
@@ -50,17 +28,6 @@ void visit(DType dtype, Visitor visitor) {
   if (dtype == DType::kBF16) visitor(kTag<BF16>);
   if (dtype == DType::kF32) visitor(kTag<float>);
   if (dtype == DType::kF64) visitor(kTag<double>);
-}
-
-template <class T, class Wide>
-T narrow(Wide value) {
-  if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Wide>) {
-    using Limits = std::numeric_limits<T>;
-    if (std::isnan(value)) return 0;
-    if (value <= static_cast<double>(Limits::min())) return Limits::min();
-    if (value >= static_cast<double>(Limits::max())) return Limits::max();
-  }
-  return static_cast<T>(value);
 }
 
 // `Wide` holds every value of the source exactly. Going through it takes far fewer loops.

@@ -32,15 +32,6 @@ Loops on_numbers(Function /*stateless*/) {
 }
 
 template <class T>
-T magnitude(T x) {
-  if constexpr (std::is_integral_v<T>) {
-    return x < 0 ? kNeg(x) : x;
-  } else {
-    return std::fabs(x);
-  }
-}
-
-template <class T>
 T clamped(T x, T lowest, T highest) {
   return kMin(kMax(x, lowest), highest);
 }

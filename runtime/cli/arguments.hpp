@@ -26,6 +26,7 @@ struct Arguments {
   std::vector<std::string> input_files;  // NAME=FILE, or FILE for a model's only input.
   std::string input_archive;
   std::map<std::string, Shape> shapes;  // The empty name stands for every input.
+  std::map<std::string, std::vector<Shape>> variants;
 
   std::string output;
   bool json = false;
@@ -33,11 +34,12 @@ struct Arguments {
   bool placement = false;
   bool text = false;
   std::vector<std::string> passes;
+  bool print_after_each = false;
   std::optional<int> runs;
   bool profile = false;
   std::string trace;
   std::optional<double> tolerance;
-  std::string name;  // Of a plugin, or of a folder of the install.
+  std::string name;  // Of a plugin, of generated code, or of a folder of the install.
   std::string kind;  // Of a new plugin.
   std::vector<std::string> only;
   std::chrono::seconds timeout{120};

@@ -7,6 +7,8 @@
 
 #include "array_files.hpp"
 #include "inputs.hpp"
+#include "oarlock/codegen.hpp"
+#include "oarlock/pass_trace.hpp"
 #include "reports.hpp"
 
 namespace oarlock::cli {
@@ -55,15 +57,31 @@ int inspect_command(const Arguments& arguments) {
 
 int opt_command(const Arguments& arguments) {
   const Program source = load_program(arguments.model, arguments.weights);
-  const Program result = arguments.passes.empty()
-                             ? optimize(source, arguments.session)
-                             : run_passes(source, arguments.passes, arguments.session);
-  arguments.output.empty() ? print_text(result.text()) : result.save(arguments.output);
+  const PassObserver print_stage = [](std::string_view pass, const Program& after) {
+    // Flushed, so that it comes before the error of a later pass.
+    std::cout << "// After " << pass << '\n' << after.text() << std::flush;
+  };
+  const Program result = trace_passes(source, arguments.passes, arguments.session,
+                                      arguments.print_after_each ? print_stage : nullptr);
+  if (!arguments.output.empty()) {
+    result.save(arguments.output);
+  } else if (!arguments.print_after_each) {
+    print_text(result.text());
+  }
   return 0;
 }
 
 int convert_command(const Arguments& arguments) {
   load_program(arguments.model, arguments.weights).save(arguments.output);
+  return 0;
+}
+
+int codegen_command(const Arguments& arguments) {
+  const Program program = load_program(arguments.model, arguments.weights);
+  codegen(program, arguments.output,
+          {arguments.name.empty() ? model_name(arguments.model) : arguments.name,
+           arguments.variants, read_inputs(arguments, program.inputs()), arguments.session.device,
+           arguments.session.options});
   return 0;
 }
 

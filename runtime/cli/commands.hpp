@@ -9,6 +9,7 @@ int run_command(const Arguments& arguments);
 int inspect_command(const Arguments& arguments);
 int opt_command(const Arguments& arguments);
 int convert_command(const Arguments& arguments);
+int codegen_command(const Arguments& arguments);
 int bench_command(const Arguments& arguments);
 int check_command(const Arguments& arguments);
 int exec_command(const Arguments& arguments);

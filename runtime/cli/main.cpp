@@ -25,6 +25,7 @@ class Grammar {
     add_inspect();
     add_opt();
     add_convert();
+    add_codegen();
     add_bench();
     add_check();
     add_exec();
@@ -152,6 +153,8 @@ class Grammar {
         ->type_name("A,B")
         ->delimiter(',')
         ->allow_extra_args(false);
+    command.add_flag("--print-after-each", arguments_.print_after_each,
+                     "Print the program after every pass");
     add_file(command, "-o,--output", arguments_.output, "Save it instead; .oir is the text form");
     add_device(command);
   }
@@ -162,6 +165,27 @@ class Grammar {
     command.add_option("OUT", arguments_.output, "Its ending names the format")
         ->required()
         ->type_name("");
+  }
+
+  void add_codegen() {
+    CLI::App& command =
+        add_command("codegen", "Write a model as a standalone C++ project", codegen_command);
+    add_model(command);
+    command.add_option("-o,--out", arguments_.output, "A new or empty folder")
+        ->required()
+        ->type_name("DIR");
+    add_repeated(command, "--shape", "NAME=1,3,48,192", "An input's shape; repeat it for several",
+                 [this](const std::string& text) {
+                   std::map<std::string, Shape> one;
+                   add_shape("--shape", text, one);
+                   for (const auto& [name, shape] : one) arguments_.variants[name].push_back(shape);
+                 });
+    command
+        .add_option("--name", arguments_.name,
+                    "Starts every name in the code; by default the model's")
+        ->type_name("NAME");
+    add_inputs(command);
+    add_device(command);
   }
 
   void add_bench() {
@@ -250,7 +274,8 @@ int fail(int status, const char* message) {
 }  // namespace
 }  // namespace oarlock::cli
 
-int main(int argc, char** argv) {
+// Python calls this in its own process, when packages define dialects or passes there.
+extern "C" [[gnu::visibility("default")]] int oarlock_command(int argc, char** argv) {
   using namespace oarlock::cli;
   try {
     const int status = Grammar().parse_and_run(argc, argv);
@@ -263,3 +288,5 @@ int main(int argc, char** argv) {
     return fail(kFailure, error.what());
   }
 }
+
+int main(int argc, char** argv) { return oarlock_command(argc, argv); }

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "exec/flush_denormals.hpp"
 #include "exec/kernel_call.hpp"
 #include "ir/verifier.hpp"
+#include "oarlock/sdk/flush_denormals.hpp"
 #include "plugin/loader.hpp"
 
 namespace oarlock::exec {
@@ -47,7 +47,7 @@ std::unique_ptr<Program> Compiler::optimize(std::unique_ptr<Program> program) {
 }
 
 std::vector<Variable> Compiler::evaluate(const Operation& op) {
-  const FlushDenormals flush;  // As in a run, so that folding changes no result.
+  const sdk::FlushDenormals flush;  // As in a run, so that folding changes no result.
   return exec::evaluate(op, backends_);
 }
 

@@ -23,7 +23,8 @@ bool is_small(const Value* value) {
 
 class Placer {
  public:
-  Placer(Builder& builder, const Backends& backends) : builder_(builder), backends_(backends) {}
+  Placer(Builder& builder, const Backends& backends, const PlacementOptions& options)
+      : builder_(builder), backends_(backends), options_(options) {}
 
   // Backwards, so that each operation's users are placed before it, decompositions included.
   void place(Block& block) {
@@ -52,6 +53,7 @@ class Placer {
 
  private:
   void place(Operation& op) {
+    if (std::ranges::count(options_.decomposed, op.name()) > 0 && decompose(builder_, op)) return;
     Placed placed{.is_shape_arithmetic = is_shape_arithmetic(op)};
     placed.kernel = placed.is_shape_arithmetic ? Kernel::create(backends_.on_host(), op) : nullptr;
     if (!placed.kernel) {
@@ -65,7 +67,7 @@ class Placer {
       (placed.kernel ? fallbacks_ : missing_).insert(name_with_dtype(op));
       if (!placed.kernel) return;
     }
-    release_packed_constants(op, *placed.kernel);
+    if (!options_.keeps_constants) release_packed_constants(op, *placed.kernel);
     placements_.emplace(&op, std::move(placed));
     for (Region* region : regions_that_run(op)) place(*region);
   }
@@ -113,6 +115,7 @@ class Placer {
 
   Builder& builder_;
   const Backends& backends_;
+  const PlacementOptions& options_;
   Placements placements_;
   std::unordered_map<const Value*, size_t> packed_uses_;
   std::set<std::string> missing_;
@@ -127,8 +130,9 @@ bool has_dynamic_results(const Operation& op) {
                               [](const Value* result) { return result->type->is_tensor(); });
 }
 
-Placements place(Builder& builder, const Backends& backends, bool strict) {
-  Placer placer(builder, backends);
+Placements place(Builder& builder, const Backends& backends, bool strict,
+                 const PlacementOptions& options) {
+  Placer placer(builder, backends, options);
   placer.place(*builder.program.body);
   return placer.finish(strict);
 }

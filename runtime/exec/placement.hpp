@@ -17,8 +17,15 @@ struct Placed {
 
 using Placements = std::unordered_map<const Operation*, Placed>;
 
+// For exporters.
+struct PlacementOptions {
+  bool keeps_constants = false;
+  std::vector<std::string> decomposed;  // Even where they have a kernel.
+};
+
 // Edits the program, and frees the constants that kernels have packed.
-Placements place(Builder& builder, const Backends& backends, bool strict);
+Placements place(Builder& builder, const Backends& backends, bool strict,
+                 const PlacementOptions& options);
 
 // Not those that the operation's kernel compiles.
 inline std::span<Region* const> regions_that_run(const Operation& op) {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <thread>
 
-#include "exec/flush_denormals.hpp"
 #include "ir/variable.hpp"
+#include "oarlock/sdk/flush_denormals.hpp"
 
 namespace oarlock::exec {
 namespace {
@@ -266,7 +266,7 @@ class Run {
 std::vector<Variable> run_schedule(const Schedule& schedule, const Backend& chosen,
                                    WorkspacePool& workspaces, Threads threads,
                                    std::span<const Variable> inputs, const RunHooks& hooks) {
-  const FlushDenormals flush;
+  const sdk::FlushDenormals flush;
   for (bool alone = false;; alone = true) {
     auto outputs = Run(chosen, workspaces, threads, hooks).run(schedule, inputs, alone);
     if (outputs) return std::move(*outputs);

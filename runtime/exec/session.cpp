@@ -21,11 +21,11 @@ Session::Session(std::unique_ptr<Program> program, const Settings& settings,
       compiler_(compiler ? std::move(compiler)
                          : std::make_shared<Compiler>(settings.device, settings.options)),
       program_(compiler_->optimize(std::move(program))),
-      placements_(place_program(settings.strict)),
+      placements_(place_program(settings)),
       schedule_(*program_, placements_, compiler_->backends().chosen()),
       workspaces_(schedule_, compiler_->backends().chosen(), settings.memory_limit) {}
 
-Placements Session::place_program(bool strict) {
+Placements Session::place_program(const Settings& settings) {
   program_->body->walk([](const Operation& op) {
     require(op.record != builtin().constant || op.results[0]->constant, op.describe(),
             ": its elements are elided; only a saved program has them all");
@@ -33,7 +33,7 @@ Placements Session::place_program(bool strict) {
             ": an output must be a tensor");
   });
   Builder builder(*program_, *compiler_);
-  return place(builder, compiler_->backends(), strict);
+  return place(builder, compiler_->backends(), settings.strict, settings.placement);
 }
 
 void trim_heap() {

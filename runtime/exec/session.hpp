@@ -12,6 +12,7 @@ struct Settings {
   std::optional<size_t> memory_limit;
   bool strict;
   std::map<std::string, std::string> options;
+  PlacementOptions placement;
 };
 
 Threads choose_threads(std::optional<int> wanted);
@@ -24,18 +25,19 @@ class Session {
 
   const Program& program() const { return *program_; }
   const Placements& placements() const { return placements_; }
+  const Schedule& schedule() const { return schedule_; }
+  const Backend& backend() const { return compiler_->backends().chosen(); }
   size_t thread_count() const { return threads_.count; }
   WorkspacePool& workspaces() const { return workspaces_; }
 
   // Takes one dense tensor for each input, in the program's order, of a type that it admits. If any
   // is in the chosen device's memory, the outputs are too.
   std::vector<Variable> run(std::span<const Variable> inputs, const RunHooks& hooks) const {
-    return run_schedule(schedule_, compiler_->backends().chosen(), workspaces_, threads_, inputs,
-                        hooks);
+    return run_schedule(schedule_, backend(), workspaces_, threads_, inputs, hooks);
   }
 
  private:
-  Placements place_program(bool strict);
+  Placements place_program(const Settings& settings);
 
   const Threads threads_;
   const std::shared_ptr<Compiler> compiler_;

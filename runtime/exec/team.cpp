@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "exec/contention.hpp"
-#include "exec/flush_denormals.hpp"
 #include "exec/workers.hpp"
+#include "oarlock/sdk/flush_denormals.hpp"
 
 namespace oarlock::exec {
 namespace {
@@ -93,7 +93,7 @@ struct Team::Crew : std::enable_shared_from_this<Crew> {
   }
 
   void serve(size_t seat) {
-    const FlushDenormals flush;
+    const sdk::FlushDenormals flush;
     Contention::Stopwatch stopwatch;
     for (bool stays = true; stays;) {
       const uint64_t seen = job_number.load(std::memory_order_acquire);

@@ -1,6 +1,7 @@
 // The whole application API.
 #pragma once
 
+#include "oarlock/codegen.hpp"
 #include "oarlock/error.hpp"
 #include "oarlock/plugins.hpp"
 #include "oarlock/program.hpp"

@@ -7,7 +7,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace oarlock::exec {
+namespace oarlock::sdk {
 
 // Flushes them to zero and rounds to nearest on this thread while it lives.
 class FlushDenormals {
@@ -38,4 +38,4 @@ class FlushDenormals {
   uint64_t outer_;
 };
 
-}  // namespace oarlock::exec
+}  // namespace oarlock::sdk
