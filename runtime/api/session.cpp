@@ -4,6 +4,7 @@
 
 #include "api/bridge.hpp"
 #include "api/compilations.hpp"
+#include "ir/load_memory.hpp"
 #include "ir/printer.hpp"
 #include "plugin/formats.hpp"
 #include "plugin/loader.hpp"
@@ -56,6 +57,7 @@ struct Session::State {
 Session::Session(const std::filesystem::path& model, const SessionOptions& options)
     : state_(api::translate_errors([&] {
         plugin::load_default_plugins();
+        const ir::LoadMemory memory;
         std::unique_ptr<ir::Program> program = plugin::read_program(model, {});
         return ir::with_context(
             [&] { return model.string(); },

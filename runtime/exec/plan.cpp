@@ -253,11 +253,11 @@ class Planner {
       return step.operands[i].slot >= segment_.first_slot &&
              step.operands[i].access == Access::kElements;
     };
-    for (size_t i = 0; i < step.operands.size() && !result.is_exported; ++i) {
+    for (size_t i = 0; i < step.operands.size(); ++i) {
       if (!(flags[i] & OAR_OPERAND_OVERWRITABLE) || !is_local(i)) continue;
       const sdk::Tensor operand(&planned.operands[i]);
       const Location source = placement_of(step.operands[i].slot).location;
-      const Buffer& buffer = plan_->buffers[source.buffer];
+      Buffer& buffer = plan_->buffers[source.buffer];
       bool is_free = buffer.home == Buffer::kArena && buffer.on_device == result.on_device &&
                      buffer.last_step == step_index && buffer.bytes == operand.bytes() &&
                      operand.is_dense() && operand.bytes() == bytes_of(planned.results[0]) &&
@@ -270,6 +270,7 @@ class Planner {
                   (flags[other] & OAR_OPERAND_OVERWRITABLE);
       }
       if (!is_free) continue;
+      if (result.is_exported) buffer.home = Buffer::kVariable;
       placement_of(step.first_result).location = source;
       return true;
     }

@@ -5,6 +5,8 @@
 
 #include <cstdlib>
 
+#include "ir/load_memory.hpp"
+
 oar_variable::~oar_variable() {
   if (meter) *meter -= oarlock::sdk::Tensor(&tensor).bytes();
   if (release_owner) release_owner(owner);
@@ -23,7 +25,12 @@ constexpr size_t kHugePageBytes = 2 << 20;
 void prefault(void* memory, size_t bytes) {
   static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const int advice = bytes >= 2 * kHugePageBytes ? MADV_HUGEPAGE : MADV_POPULATE_WRITE;
-  if (std::align(page, page, memory, bytes)) madvise(memory, bytes / page * page, advice);
+  if (!std::align(page, page, memory, bytes)) return;
+  bytes = bytes / page * page;
+  // Memory that the heap has used before is there already, and walking it would cost as much.
+  unsigned char last_page = 0;
+  mincore(static_cast<char*>(memory) + bytes - page, page, &last_page);
+  if ((last_page & 1) == 0) madvise(memory, bytes, advice);
 }
 
 void describe_tensor(oar_variable& variable, DType dtype, Ints shape, void* data,
@@ -79,13 +86,15 @@ Variable new_tensor(DType dtype, Ints shape) {
   const size_t bytes = byte_size(dtype, shape);
   Variable variable = Variable::adopt(new oar_variable);
   oar_variable& made = *variable.abi();
-  // Aligned by hand: blocks from aligned_alloc fragment glibc's heap, which then grows run by run.
-  made.owner = std::malloc(bytes + kAlignment);
+  made.owner = LoadMemory::allocate(bytes);
+  made.release_owner = made.owner ? LoadMemory::release : std::free;
   if (!made.owner) {
-    raise(OAR_ERROR_MEMORY, cat("out of memory for a tensor of type ", dtype, shape));
+    // Aligned by hand: blocks from aligned_alloc fragment glibc's heap, which grows run by run.
+    made.owner = std::malloc(bytes + kAlignment);
+    if (!made.owner)
+      raise(OAR_ERROR_MEMORY, cat("out of memory for a tensor of type ", dtype, shape));
+    if (bytes >= kPrefaultBytes) prefault(made.owner, bytes);
   }
-  if (bytes >= kPrefaultBytes) prefault(made.owner, bytes);
-  made.release_owner = std::free;
   made.owns_memory = true;
   void* data = made.owner;
   size_t space = bytes + kAlignment;

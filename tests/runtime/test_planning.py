@@ -183,3 +183,17 @@ def test_lists_that_grow_from_one_list_do_not_see_each_others_elements():
         %all = tensor.concat(%0, %1, %2) {axis = 0}
         builtin.output(%all) {name = "y"}""")
     assert session.run([np.float32([1])])["y"].tolist() == [1, 1, 1, 1, 1, 1, 1, -1]
+
+
+def test_an_output_takes_over_the_memory_of_a_dead_operand():
+    model = b"""
+        %x = builtin.input {name = "x"} : f32[?,1000]
+        %n = tensor.neg(%x)
+        %y = tensor.softmax(%n) {axis = 1}
+        builtin.output(%y) {name = "y"}
+    """
+    session, x = oarlock.Session(model), np.zeros((1000, 1000), np.float32)
+    first = session.run([x])["y"]
+    session.run([np.eye(1000, dtype=np.float32)])
+    np.testing.assert_allclose(first, 0.001, rtol=1e-5)
+    assert session.memory_held < x.nbytes / 10
