@@ -71,8 +71,7 @@ class Planner {
 
   // oneDNN would leave the result unwritten.
   void add_empty_layer(const Layer& layer) {
-    if (!layer.is_product) sdk::unsupported("oneDNN cannot pool the empty image ", operand(0));
-    sequence_.fill_with_zeros(value_, bytes_of(dims_));
+    sequence_.fill(value_, sdk::element_count(dims_), layer.of_nothing(op_));
     if (operand(2)) add_binary(dnnl::algorithm::binary_add, 2);
   }
 

@@ -46,6 +46,8 @@ struct Layer {
   LayerDesc (*describe)(const LayerShapes& shapes);
   // Whether the primitive means what the operator does with these attributes.
   bool (*admits)(Op op) = [](Op) { return true; };
+  // Each element of the result, before any bias, if x has none.
+  float (*of_nothing)(Op op) = [](Op) { return 0.0F; };
   // Its result is linear in x and in the weights, which the primitive wants in its own order.
   bool is_product = false;
 };

@@ -1,5 +1,7 @@
 #include "sequence.hpp"
 
+#include <algorithm>
+
 namespace oarlock::onednn {
 namespace {
 
@@ -34,7 +36,7 @@ void Sequence::bind(int argument, const Desc& desc, Place place) {
 }
 
 void Sequence::run(const sdk::Call& call, Stream& stream) const {
-  if (zeros_.second > 0) std::memset(address_of(zeros_.first, call), 0, zeros_.second);
+  std::fill_n(static_cast<float*>(address_of(fill_.place, call)), fill_.count, fill_.value);
   for (const auto& [memory, place] : bindings_) memory.set_data_handle(address_of(place, call));
   stream.run(call, [&](dnnl::stream& queue) {
     for (const Step& step : steps_) step.primitive.execute(queue, step.arguments);

@@ -20,7 +20,7 @@ class Sequence {
   size_t scratch_bytes() const { return scratch_bytes_; }
 
   // Before any primitive runs.
-  void fill_with_zeros(Place place, size_t bytes) { zeros_ = {place, bytes}; }
+  void fill(Place place, int64_t count, float value) { fill_ = {place, count, value}; }
   // The primitive must have been described with `attributes()`.
   void add(const dnnl::primitive_desc_base& primitive);
   // Arguments of the primitive added last.
@@ -42,7 +42,11 @@ class Sequence {
 
   std::vector<Step> steps_;
   std::vector<std::pair<dnnl::memory, Place>> bindings_;
-  std::pair<Place, size_t> zeros_{};
+  struct {
+    Place place;
+    int64_t count;
+    float value;
+  } fill_{};
   size_t scratch_bytes_ = 0;
 };
 

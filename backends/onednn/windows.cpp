@@ -126,6 +126,11 @@ bool admits_pool(Op op) {
   return true;
 }
 
+float pool_of_nothing(Op op) {
+  if (op.string_attr("kind") == "max") return -FLT_MAX;
+  return op.bool_attr("count_padding") ? 0 : NAN;
+}
+
 }  // namespace
 
 void mend_max_pool(Op op, Tensor x, Tensor result) {
@@ -163,6 +168,9 @@ const Layer kConvTranspose{
     .describe = describe_conv<dnnl::deconvolution_forward, dnnl::algorithm::deconvolution_direct>,
     .admits = admits_conv_transpose,
     .is_product = true};
-const Layer kPool{.op = "tensor.pool", .describe = describe_pool, .admits = admits_pool};
+const Layer kPool{.op = "tensor.pool",
+                  .describe = describe_pool,
+                  .admits = admits_pool,
+                  .of_nothing = pool_of_nothing};
 
 }  // namespace oarlock::onednn

@@ -8,7 +8,7 @@ import pytest
 import oarlock
 from corpus_cases import MODELS, Case
 from project import BUILD, corpus_model
-from running import python
+from running import command_json, python
 from support.compare import assert_close
 from support.programs import ProgramText, run_on_reference
 from support.samples import sample_programs, tensor_operators
@@ -40,6 +40,11 @@ def normal(generator, *dims):
 def test_samples(name):
     programs = sample_programs(tensor_operators()[name])
     assert any([check(text, inputs, label) for label, text, inputs in programs])
+
+
+def test_it_conforms():
+    report = command_json("conform", "onednn")
+    assert report["passes"] and not report["untested_kernels"]
 
 
 def random_window(generator, program):
