@@ -65,7 +65,11 @@ void run_threads(const void* parameters, [[maybe_unused]] void* shared) {
 template <class Kernel>
 void clear_padding([[maybe_unused]] void* parameters) {
 #if __has_builtin(__builtin_clear_padding)
-  __builtin_clear_padding(static_cast<Kernel*>(parameters));
+  // Outside a union, GCC 12 clears the wrong bytes after a long array of structs.
+  union Whole {
+    Kernel kernel;
+  };
+  __builtin_clear_padding(static_cast<Whole*>(parameters));
 #endif
 }
 

@@ -8,9 +8,20 @@
 namespace oarlock::gpu {
 namespace {
 
-Formula fused_formula(sdk::Op op) {
+std::vector<Step> steps_of(sdk::Op op) {
   std::vector<Step> steps;
   for (const sdk::Attr attr : op.attr("steps").as_array()) steps.push_back(parse_step(attr));
+  return steps;
+}
+
+sdk::Values unfuse_steps(sdk::Builder& builder, sdk::Op op) {
+  sdk::Values values(op.operands().begin(), op.operands().end());
+  for (const Step& step : steps_of(op)) values.push_back(emit_step(builder, step, values));
+  return {builder("tensor.cast", {values.back()}, {{"to", op.type_attr("to")}})};
+}
+
+Formula fused_formula(sdk::Op op) {
+  const std::vector<Step> steps = steps_of(op);
   const auto formula = compile_formula(op.operands().size(), steps);
   sdk::require(formula && !steps.empty(), "a formula takes up to ", Formula::kMaxInputs,
                " inputs, 1 to ", Formula::kMaxSteps, " steps and ", Formula::kSlots,
@@ -95,7 +106,11 @@ void add_elementwise(Registry& registry) {
                   {.signature = "inputs*; steps: array, to: type",
                    .doc = "Elementwise steps on f32 and bool. Each names a function, the inputs or "
                           "earlier steps that it reads, and its parameters.",
-                   .shape_rule = fused_shape});
+                   .shape_rule = fused_shape,
+                   .lower = unfuse_steps,
+                   .samples = R"(
+f32[3,8], f32[8], f32[3,1] {steps = (("mul", [0, 1]), ("clamp", [3], [0.0, 1.5]), ("sub", [2, 4])), to = f32[]}
+f32[2,5], bool[5] {steps = (("neg", [0]), ("select", [1, 0, 2]), ("less", [3, 0])), to = bool[]})"});
   registry.add_kernel<Elementwise>(registry.own("elementwise"), any_dtype);
 }
 

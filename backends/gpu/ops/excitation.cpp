@@ -12,11 +12,12 @@ enum Operand { kImage, kHiddenWeights, kHiddenBias, kGateWeights, kGateBias };
 // Gives the layer's outputs.
 int64_t check_layer(const sdk::ShapeQuery& query, Operand first, int64_t inputs) {
   const sdk::Tensor weights = query.operand(first), bias = query.operand(first + 1);
-  sdk::require(weights.dtype() == DType::kF32 && weights.rank() == 2 && weights.count() > 0,
+  sdk::require(weights.dtype() == DType::kF32 && weights.rank() == 2 && weights.count() != 0,
                "the weights must be a matrix of f32, but are ", weights);
-  sdk::require(inputs == weights.dim(0) || inputs == sdk::kUnknownDim, "the input has ", inputs,
+  sdk::require(may_equal(inputs, weights.dim(0)), "the input has ", inputs,
                " channels, but the weights ", weights, " expect ", weights.dim(0));
-  sdk::require(!bias || (bias.dtype() == DType::kF32 && bias.count() == weights.dim(1)),
+  sdk::require(!bias || (bias.dtype() == DType::kF32 && bias.rank() == 1 &&
+                         may_equal(bias.dim(0), weights.dim(1))),
                "the bias does not fit the weights ", weights);
   return weights.dim(1);
 }
@@ -28,6 +29,18 @@ void excitation_shape(sdk::ShapeQuery& query) {
   sdk::require(hidden <= Excitation::kMaxHidden, "there are more than ", Excitation::kMaxHidden,
                " hidden units");
   query.set_result(DType::kF32, {x.dim(0), 1, 1, check_layer(query, kGateWeights, hidden)});
+}
+
+sdk::Values unfuse_excitation(sdk::Builder& b, sdk::Op op) {
+  sdk::Value value = b("tensor.reduce", {op.operand(kImage)},
+                       {{"kind", "mean"}, {"axes", {1, 2}}, {"keep_dims", true}});
+  for (const auto& [weights, activation] :
+       {std::pair(kHiddenWeights, "hidden_activation"), {kGateWeights, "gate_activation"}}) {
+    value = b("tensor.matmul", {value, op.operand(weights)});
+    if (const sdk::Value bias = op.operand(weights + 1)) value = b("tensor.add", {value, bias});
+    value = emit_activation(b, op.attr(activation), value);
+  }
+  return {b("tensor.add", {value, b.scalar(DType::kF32, op.float_attr("shift"))})};
 }
 
 class ExcitationKernel final : public DeviceKernel {
@@ -92,7 +105,11 @@ void add_excitation(Registry& registry) {
                                 "shift: float = 0.0",
                    .doc = "The mean of an image's pixels through two linear layers, as "
                           "[N, 1, 1, C]. Weights are [inputs, outputs].",
-                   .shape_rule = excitation_shape});
+                   .shape_rule = excitation_shape,
+                   .lower = unfuse_excitation,
+                   .samples = R"(
+f32[2,5,6,40], f32[40,6], f32[6], f32[6,35], f32[35] {hidden_activation = ("relu"), gate_activation = ("hard_sigmoid", [0.2, 0.5]), shift = 1.0}
+f32[1,20,30,3], f32[3,70], none, f32[70,4])"});
   registry.add_kernel<ExcitationKernel>(registry.own("excitation"), any_dtype);
 }
 

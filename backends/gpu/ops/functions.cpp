@@ -130,6 +130,33 @@ Activation parse_activation(sdk::Attr attr) {
   return activation;
 }
 
+sdk::Value emit_step(sdk::Builder& builder, const Step& step, sdk::ValueList values) {
+  sdk::Values operands;
+  for (const int64_t value : step.operands) operands.push_back(values[value]);
+  const auto cast = [&](DType to) {
+    return builder("tensor.cast", operands, {{"to", builder.tensor_type(to)}});
+  };
+  const Function& function = *step.function;
+  if (function.opcode == Opcode::kIdentity) return cast(DType::kF32);
+  if (function.opcode == Opcode::kIsNonzero) return cast(DType::kBool);
+  if (function.opcode == Opcode::kIsZero) return builder("tensor.not", {cast(DType::kBool)});
+  if (function.opcode == Opcode::kGeluTanh) {
+    return builder("tensor.gelu", operands, {{"approximate", true}});
+  }
+  sdk::Attrs attrs;
+  for (const double value : step.parameters) {
+    attrs.push_back({function.parameters[attrs.size()], value});
+  }
+  return builder(cat("tensor.", function.name), operands, attrs);
+}
+
+sdk::Value emit_activation(sdk::Builder& builder, sdk::Attr attr, sdk::Value x, sdk::Value slope) {
+  if (!attr) return x;
+  Step step = parse_step(attr);
+  step.operands = slope ? sdk::Dims{0, 1} : sdk::Dims{0};
+  return emit_step(builder, step, {x, slope});
+}
+
 std::optional<Formula> compile_formula(size_t input_count, std::span<const Step> steps) {
   if (input_count > Formula::kMaxInputs || steps.size() > Formula::kMaxSteps) return std::nullopt;
   Formula formula{.input_count = static_cast<int>(input_count)};

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "device/elementwise.hpp"
-#include "oarlock/sdk/context.hpp"
+#include "oarlock/sdk/builder.hpp"
 
 namespace oarlock::gpu {
 
@@ -37,6 +37,11 @@ sdk::Attr step_attr(sdk::Context context, const Step& step);
 Step parse_step(sdk::Attr attr);
 // The identity for a null attribute.
 Activation parse_activation(sdk::Attr attr);
+
+// These make the `tensor` operation again. A null attribute gives `x`.
+sdk::Value emit_step(sdk::Builder& builder, const Step& step, sdk::ValueList values);
+sdk::Value emit_activation(sdk::Builder& builder, sdk::Attr attr, sdk::Value x,
+                           sdk::Value slope = {});
 
 // Empty if there are more inputs, steps or live values than a formula holds.
 std::optional<Formula> compile_formula(size_t input_count, std::span<const Step> steps);

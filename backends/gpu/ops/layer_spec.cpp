@@ -7,8 +7,6 @@
 namespace oarlock::gpu {
 namespace {
 
-using sdk::kUnknownDim;
-
 Dims matrices(Dims entries, bool is_transposed) {
   if (is_transposed) std::swap(entries[entries.size() - 2], entries.back());
   return entries;
@@ -61,9 +59,10 @@ void describe_convolution(Layer& layer, const LayerSpec& spec, sdk::Tensor x, sd
   layer.batch = Loops(Dims{spec.groups}, {{filter.dim(-1) * layer.x_strides.channel},
                                           {int64_t{layer.columns} * layer.depth}})
                     .nest<3>();
-  const Dims own = spec.result_dims(x.dims(), filter.dims());
+  Dims own = y.dims();
   WindowAxis* window = layer.window + first_spatial_axis(x.rank());
   for (size_t axis = 1; axis + 1 < x.rank(); ++axis) {
+    own[axis] = spec.window.output_size(axis - 1, x.dims()[axis], filter.dims()[axis]);
     *window++ = spec.window.resolve(axis - 1, x.dims()[axis], filter.dims()[axis], own[axis]);
   }
   set_rows(layer, own, y.dims(), strides_of(y));
@@ -79,31 +78,8 @@ LayerSpec::LayerSpec(sdk::Op op) {
     transposes_weights = op.bool_attr("transpose_b");
     return;
   }
-  const size_t rank = op.operand(kInput).rank();
-  sdk::require(rank > 2 && rank <= kMaxImageRank, "an image has one to three spatial axes");
-  window = Window(op, rank - 2, kind.ends_with("conv_transpose"));
+  window = Window(op, kind.ends_with("conv_transpose"));
   groups = op.int_attr("groups");
-  sdk::require(groups > 0, "there must be a group");
-}
-
-Dims LayerSpec::result_dims(Ints x, Ints weights) const {
-  sdk::require(x.size() >= 2 && weights.size() == (is_matmul ? 2 : x.size()), "the weights ",
-               AsShape{weights}, " have the wrong rank for the input ", AsShape{x});
-  Dims dims = matrices(x, transposes_x);
-  // As [outputs, taps..., inputs].
-  const Dims filter = matrices(weights, is_matmul && !transposes_weights);
-  const int64_t channels = sdk::element_count(Dims{filter.back(), groups});
-  sdk::require(dims.back() == channels || dims.back() == kUnknownDim, "the input ", AsShape{x},
-               " has ", dims.back(), " channels, but the weights ", AsShape{weights}, " expect ",
-               channels);
-  sdk::require(filter[0] % groups == 0, filter[0], " channels do not divide into ", groups,
-               " groups");
-  dims.back() = filter[0];
-  for (size_t axis = 1; axis + 1 < filter.size(); ++axis) {
-    sdk::require(filter[axis] > 0, "the weights ", AsShape{weights}, " have no taps");
-    if (x[axis] != kUnknownDim) dims[axis] = window.output_size(axis - 1, x[axis], filter[axis]);
-  }
-  return dims;
 }
 
 bool LayerSpec::is_pointwise(Ints weights) const {

@@ -28,8 +28,6 @@ struct LayerSpec {
   LayerSpec() = default;
   explicit LayerSpec(sdk::Op op);
 
-  // Before any fused operand broadcasts it. A matmul's weights must have two axes. Checks both.
-  Dims result_dims(Ints x, Ints weights) const;
   bool is_pointwise(Ints weights) const;
 
   bool is_matmul = true;

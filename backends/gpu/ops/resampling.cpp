@@ -81,7 +81,7 @@ class Pool final : public Resampling {
     if (!pooling.is_adaptive) {
       pooling.counts_padding = op_.bool_attr("count_padding");
       const Ints kernel = op_.ints_attr("kernel");
-      const Window window(op_, kernel.size(), /*is_transposed=*/false);
+      const Window window(op_, /*is_transposed=*/false);
       for (size_t i = 0; i < kernel.size(); ++i) {
         pooling.window[first_spatial_axis(x.rank()) + i] =
             window.resolve(i, x.dims()[i + 1], kernel[i], y.dims()[i + 1]);

@@ -35,6 +35,10 @@ void check_count(int64_t count, const char* what);
 Dims strides_of(sdk::Tensor tensor, size_t rank);
 inline Dims strides_of(sdk::Tensor tensor) { return strides_of(tensor, tensor.rank()); }
 
+// While a program is built, what is unknown may still fit.
+inline bool may_equal(int64_t a, int64_t b) {
+  return a == b || a == sdk::kUnknownDim || b == sdk::kUnknownDim;
+}
 // Widens `dims`, which may be unknown, by NumPy's rule.
 void broadcast_into(Dims& dims, Ints other);
 

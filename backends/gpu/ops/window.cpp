@@ -1,43 +1,23 @@
 #include "ops/window.hpp"
 
-#include <algorithm>
-
 namespace oarlock::gpu {
-namespace {
 
-Ints entries(sdk::Op op, const char* name, size_t count, int64_t lowest) {
-  const Ints values = op.ints_attr(name);
-  const auto fits = [&](int64_t value) { return value >= lowest && value <= INT32_MAX; };
-  sdk::require(values.size() == count && std::ranges::all_of(values, fits), name, " must be ",
-               count, " numbers from ", lowest, " to ", INT32_MAX, ", but is ", values);
-  return values;
-}
-
-}  // namespace
-
-Window::Window(sdk::Op op, size_t axes, bool is_transposed)
+Window::Window(sdk::Op op, bool is_transposed)
     : is_transposed(is_transposed),
       is_same(op.bool_attr("same")),
-      strides(entries(op, "strides", axes, 1)),
-      dilations(entries(op, "dilations", axes, 1)) {
+      strides(op.ints_attr("strides")),
+      dilations(op.ints_attr("dilations")) {
   if (is_same) return;
-  pads = entries(op, "pads", 2 * axes, 0);
-  if (is_transposed) output_padding = entries(op, "output_padding", axes, 0);
+  pads = op.ints_attr("pads");
+  if (is_transposed) output_padding = op.ints_attr("output_padding");
 }
 
 int64_t Window::output_size(size_t axis, int64_t input, int64_t taps) const {
-  check_count(greater(input, taps), "an axis");
   const int64_t stride = strides[axis];
   if (is_same) return is_transposed ? input * stride : divide_up(input, stride);
   const int64_t extent = (taps - 1) * dilations[axis] + 1;
   const int64_t padding = pads[axis] + pads[axis + strides.size()];
-  if (is_transposed) {
-    const int64_t output = (input - 1) * stride + extent + output_padding[axis] - padding;
-    sdk::require(output >= 0, "the pads ", Ints(pads), " crop more than axis ", axis + 1, " gives");
-    return output;
-  }
-  sdk::require(input + padding >= extent, "the image is too small: with its padding, axis ",
-               axis + 1, " has ", input + padding, " cells, and the window spans ", extent);
+  if (is_transposed) return (input - 1) * stride + extent + output_padding[axis] - padding;
   return (input + padding - extent) / stride + 1;
 }
 

@@ -8,8 +8,7 @@ namespace oarlock::gpu {
 
 struct Window {
   Window() = default;
-  // Checks the attributes.
-  Window(sdk::Op op, size_t axes, bool is_transposed);
+  Window(sdk::Op op, bool is_transposed);
 
   // Of a convolution.
   int64_t output_size(size_t axis, int64_t input, int64_t taps) const;

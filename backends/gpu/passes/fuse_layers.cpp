@@ -14,7 +14,7 @@ using sdk::Value;
 bool is_per_channel(Value values, Value image) {
   const int64_t count = sdk::element_count(values.dims());
   return values.rank() <= image.rank() &&
-         (count == 1 || (count == image.dim(-1) && count == values.dim(-1)));
+         (count == 1 || (count > 0 && count == image.dim(-1) && count == values.dim(-1)));
 }
 
 bool is_gate(Value gate, Value image) {
