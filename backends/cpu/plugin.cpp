@@ -1,6 +1,8 @@
 // The cpu backend: vectorised, threaded kernels, and the passes that fuse operations for them.
+#include "backward/registration.hpp"
 #include "conv_ops/registration.hpp"
 #include "drivers/weight_memory.hpp"
+#include "emit/emit.hpp"
 #include "factored/factored_conv.hpp"
 #include "general/registration.hpp"
 #include "micro/isa.hpp"
@@ -38,4 +40,7 @@ OARLOCK_PLUGIN("cpu", "0.1.0", registrar) {
   add_factored_conv_op(registrar);
   add_factoring_pass(registrar);
   add_general_operators(registrar);
+  oarlock::sdk::add_emit_cpp<emit_cpp>(registrar, "cpu");
+  add_conv_filter_gradient(registrar);
+  add_pool_gradient(registrar);
 }

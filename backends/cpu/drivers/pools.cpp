@@ -76,38 +76,16 @@ class SpanPool : public sdk::Kernel {
 
 class WindowPoolKernel : public SpanPool {
  public:
-  explicit WindowPoolKernel(const Pool& op)
-      : SpanPool(op.kind),
-        kernel_(op.kernel),
-        strides_(op.strides),
-        dilations_(op.dilations),
-        pads_(op.pads),
-        same_(op.same),
-        count_padding_(op.count_padding) {}
+  explicit WindowPoolKernel(const Pool& op) : SpanPool(op.kind), op_(op) {}
 
  private:
   void cover(int axis, int64_t input_size, std::span<PoolSpan> spans) const override {
-    const int64_t taps = kernel_[axis], stride = strides_[axis], step = dilations_[axis];
-    const auto outputs = static_cast<int64_t>(spans.size());
-    const int64_t overhang =
-        std::max<int64_t>(0, (outputs - 1) * stride + (taps - 1) * step + 1 - input_size);
-    const int64_t before = same_ ? overhang / 2 : pads_[axis];
-    const int64_t after = same_ ? overhang - before : pads_[kernel_.size() + axis];
-    for (int64_t output = 0; output < outputs; ++output) {
-      const int64_t start = output * stride - before;
-      const auto taps_before = [&](int64_t position) {
-        return position <= start ? 0 : std::min(taps, ceil_div(position - start, step));
-      };
-      const int64_t skipped = taps_before(0), count = taps_before(input_size) - skipped;
-      spans[output] = {count > 0 ? start + skipped * step : 0, count,
-                       count_padding_ ? taps_before(input_size + after) : count};
-    }
+    cover_windows(op_, axis, input_size, spans);
   }
 
-  int64_t dilation(int axis) const override { return dilations_[axis]; }
+  int64_t dilation(int axis) const override { return op_.dilations[axis]; }
 
-  sdk::Dims kernel_, strides_, dilations_, pads_;
-  bool same_, count_padding_;
+  Pool op_;
 };
 
 class AdaptivePoolKernel : public SpanPool {
@@ -126,6 +104,24 @@ class AdaptivePoolKernel : public SpanPool {
 };
 
 }  // namespace
+
+void cover_windows(const Pool& op, int axis, int64_t input_size, std::span<PoolSpan> spans) {
+  const int64_t taps = op.kernel[axis], stride = op.strides[axis], step = op.dilations[axis];
+  const auto outputs = static_cast<int64_t>(spans.size());
+  const int64_t overhang =
+      std::max<int64_t>(0, (outputs - 1) * stride + (taps - 1) * step + 1 - input_size);
+  const int64_t before = op.same ? overhang / 2 : op.pads[axis];
+  const int64_t after = op.same ? overhang - before : op.pads[op.kernel.size() + axis];
+  for (int64_t output = 0; output < outputs; ++output) {
+    const int64_t start = output * stride - before;
+    const auto taps_before = [&](int64_t position) {
+      return position <= start ? 0 : std::min(taps, ceil_div(position - start, step));
+    };
+    const int64_t skipped = taps_before(0), count = taps_before(input_size) - skipped;
+    spans[output] = {count > 0 ? start + skipped * step : 0, count,
+                     op.count_padding ? taps_before(input_size + after) : count};
+  }
+}
 
 std::unique_ptr<sdk::Kernel> make_kernel(const Pool& op) {
   return std::make_unique<WindowPoolKernel>(op);

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "micro/pool.hpp"
 #include "oarlock/sdk/kernel.hpp"
 
 namespace oarlock::cpu {
@@ -17,6 +18,9 @@ struct Pool {
 struct AdaptivePool {
   std::string_view kind;
 };
+
+// Fills in the span of each output along one spatial axis.
+void cover_windows(const Pool& op, int axis, int64_t input_size, std::span<PoolSpan> spans);
 
 std::unique_ptr<sdk::Kernel> make_kernel(const Pool& op);
 std::unique_ptr<sdk::Kernel> make_kernel(const AdaptivePool& op);

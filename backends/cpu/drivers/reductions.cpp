@@ -58,6 +58,12 @@ class ReduceKernel : public sdk::Kernel {
     preparation.set_flops(static_cast<double>(x.count()));
   }
 
+  // Gradients sum over axes that a run may or may not have broadcast.
+  bool view(sdk::AliasQuery& query) const override {
+    const sdk::Tensor x = query.operand(0), y = query.result();
+    return x.count() == y.count() && x.is_dense() && query.offer(sdk::dense_strides(y.dims()));
+  }
+
   void run(const sdk::Call& call) const override {
     const sdk::Tensor x = call.operand(0), y = call.result();
     const float scale =
@@ -81,14 +87,20 @@ class ReduceKernel : public sdk::Kernel {
   template <class Visit>
   void for_each_stage(sdk::Tensor x, const Visit& visit) const {
     sdk::Dims dims = x.dims();
-    for (const AxisRun& run : runs_) {
+    const auto is_single = [&](const AxisRun& run) {
+      return AxisSplit::around(dims, run.first, run.count).length == 1;
+    };
+    const AxisRun* last = &runs_.back();
+    while (last != runs_.data() && is_single(*last)) --last;
+    for (const AxisRun& run : std::span(runs_.data(), last + 1)) {
+      if (&run != last && is_single(run)) continue;
       Stage stage(AxisSplit::around(dims, run.first, run.count));
       if (runs_.size() == 1 && run.first + run.count + 1 == x.rank()) stage.pitch = x.pitch();
       while (stage.chunks > 1) {
         visit(stage, false);
         stage = Stage({stage.outer, stage.chunks, stage.inner});
       }
-      visit(stage, &run == &runs_.back());
+      visit(stage, &run == last);
       std::fill_n(dims.begin() + run.first, run.count, 1);
     }
   }

@@ -3,11 +3,11 @@
 #include "drivers/grid_sample.hpp"
 #include "drivers/group_norm.hpp"
 #include "drivers/matmul.hpp"
-#include "drivers/pools.hpp"
 #include "drivers/reductions.hpp"
 #include "drivers/resize.hpp"
 #include "drivers/rnn.hpp"
 #include "drivers/softmax.hpp"
+#include "general/pool_attrs.hpp"
 #include "general/registration.hpp"
 
 namespace oarlock::cpu {
@@ -42,9 +42,7 @@ Created create_group_norm(sdk::KernelSetup& setup, sdk::Op op) {
 
 Created create_pool(sdk::KernelSetup& setup, sdk::Op op) {
   take_pitched_images(setup);
-  return make_kernel(Pool{op.string_attr("kind"), op.ints_attr("kernel"), op.ints_attr("strides"),
-                          op.ints_attr("dilations"), op.ints_attr("pads"), op.bool_attr("same"),
-                          op.bool_attr("count_padding")});
+  return make_kernel(read_pool(op));
 }
 
 Created create_adaptive_pool(sdk::KernelSetup& setup, sdk::Op op) {

@@ -1,6 +1,6 @@
 """Families of seeded random programs. Together they reach every kernel of the cpu backend."""
 
-from cpu_cases import convolutions, elementwise, images, matrices, movement, reductions
+from cpu_cases import convolutions, elementwise, gradients, images, matrices, movement, reductions
 from cpu_cases.case import FAMILIES, Case
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "Case",
     "convolutions",
     "elementwise",
+    "gradients",
     "images",
     "matrices",
     "movement",
