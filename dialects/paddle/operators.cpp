@@ -1,5 +1,6 @@
 #include "operators.hpp"
 
+#include "gradients.hpp"
 #include "lowering/lod.hpp"
 #include "oarlock/sdk/plugin.hpp"
 
@@ -59,7 +60,8 @@ void Operators::add_typed(std::string_view name, std::string_view signature, std
                      .signature = signature,
                      .doc = doc,
                      .shape_rule = rule,
-                     .lower = scoped(std::move(lower))});
+                     .lower = scoped(std::move(lower)),
+                     .gradient = own_gradient(name)});
 }
 
 void Operators::add_host(std::string_view name, std::string_view signature, std::string_view doc,

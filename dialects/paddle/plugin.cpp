@@ -1,5 +1,6 @@
 #include "oarlock/sdk/plugin.hpp"
 
+#include "gradients.hpp"
 #include "operators.hpp"
 
 OARLOCK_PLUGIN("paddle", "0.1.0", registrar) {
@@ -7,6 +8,7 @@ OARLOCK_PLUGIN("paddle", "0.1.0", registrar) {
   registrar.add_dialect({.name = "paddle",
                          .doc = "PaddlePaddle's operators, as PIR 3.3 names them.",
                          .flags = OAR_DIALECT_SOURCE});
+  add_training_interface(registrar);
   Operators ops(registrar);
   for (const auto add : {add_activations,
                          add_anchors,

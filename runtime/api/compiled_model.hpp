@@ -23,6 +23,9 @@ class CompiledModel {
   std::vector<const ir::Attribute*> squeezed_axes_;  // Of each output; mostly null.
 };
 
+// Null if its backend needs fixed shapes and none has come yet.
+std::shared_ptr<const CompiledModel> latest_compilation(const Session& session);
+
 // Fails with a message that says which of dtype, rank and shape is wrong.
 void check_input(const TensorInfo& wanted, const Tensor& given);
 

@@ -54,6 +54,11 @@ struct Session::State {
   api::Compilations compilations;
 };
 
+std::shared_ptr<const api::CompiledModel> api::latest_compilation(const Session& session) {
+  const auto all = session.state().compilations.all();
+  return all.empty() ? nullptr : all[0];
+}
+
 Session::Session(const std::filesystem::path& model, const SessionOptions& options)
     : state_(api::translate_errors([&] {
         plugin::load_default_plugins();

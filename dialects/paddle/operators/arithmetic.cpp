@@ -12,10 +12,6 @@ void add_binary(Operators& ops, std::string_view name, std::string_view doc,
 
 bool are_bool(Value x, Value y) { return x.dtype() == DType::kBool && y.dtype() == DType::kBool; }
 
-Value unless_nan(Value x, Value y, Value result) {
-  return select(is_nan(x), y, select(is_nan(y), x, result));
-}
-
 Value copy_sign(Value x, Value y) {
   const Value size = apply("abs", as_float(x));
   // The reciprocal tells the two zeros apart.
@@ -51,9 +47,9 @@ void add_arithmetic(Operators& ops) {
   add_binary(ops, "maximum", "The larger.", [](Value x, Value y) { return maximum(x, y); });
   add_binary(ops, "minimum", "The smaller.", [](Value x, Value y) { return minimum(x, y); });
   add_binary(ops, "fmax", "The larger, ignoring NaN.",
-             [](Value x, Value y) { return unless_nan(x, y, maximum(x, y)); });
+             [](Value x, Value y) { return select(less(x, y) | is_nan(x), y, x); });
   add_binary(ops, "fmin", "The smaller, ignoring NaN.",
-             [](Value x, Value y) { return unless_nan(x, y, minimum(x, y)); });
+             [](Value x, Value y) { return select(less(y, x) | is_nan(x), y, x); });
   add_binary(ops, "atan2", "As in C.", [](Value x, Value y) {
     return binary("atan2", is_float(x.dtype()) ? x : cast(x, DType::kF64), y);
   });

@@ -50,11 +50,17 @@ Value variance(Op op) {
 
 Value norm(Value x, double order, const Dims& axes, bool keep_dims) {
   const auto total = [&](Value value) { return reduce(value, "sum", axes, keep_dims); };
-  if (order == 2) return apply("sqrt", total(x * x));
+  // A sum of zero goes round the root, whose slope there is infinite.
+  const auto root = [&](Value sum) {
+    const Value is_zero = equals(sum, 0), safe = select(is_zero, 1, sum);
+    return select(is_zero, order > 0 ? 0 : HUGE_VAL,
+                  order == 2 ? apply("sqrt", safe) : power(safe, 1 / order));
+  };
+  if (order == 2) return root(total(x * x));
   if (order == 0) return total(cast(cast(x, DType::kBool), x.dtype()));
   const Value size = apply("abs", x);
   if (std::isinf(order)) return reduce(size, order > 0 ? "max" : "min", axes, keep_dims);
-  return order == 1 ? total(size) : power(total(power(size, order)), 1 / order);
+  return order == 1 ? total(size) : root(total(power(size, order)));
 }
 
 Value whole_norm(Value x, double order) { return norm(x, order, axis_range(0, rank_of(x)), false); }

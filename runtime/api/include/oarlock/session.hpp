@@ -91,8 +91,10 @@ class OARLOCK_API Session {
   // Gives the working memory that no run is using back to the system.
   void release_memory() const;
 
- private:
   struct State;
+  State& state() const { return *state_; }
+
+ private:
   std::unique_ptr<State> state_;
 };
 
