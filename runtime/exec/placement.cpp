@@ -61,8 +61,9 @@ class Placer {
       placed.kernel = Kernel::create(backends_.chosen(), op);
     }
     if (!placed.kernel) {
-      if (decompose(builder_, op)) return;
+      if (takes_primitives() && decompose(builder_, op)) return;
       placed.kernel = Kernel::create(backends_.fallbacks(), op);
+      if (!placed.kernel && decompose(builder_, op)) return;
       placed.is_fallback = true;
       (placed.kernel ? fallbacks_ : missing_).insert(name_with_dtype(op));
       if (!placed.kernel) return;
@@ -70,6 +71,16 @@ class Placer {
     if (!options_.keeps_constants) release_packed_constants(op, *placed.kernel);
     placements_.emplace(&op, std::move(placed));
     for (Region* region : regions_that_run(op)) place(*region);
+  }
+
+  // A backend that only compiles subgraphs would get nothing of a decomposition.
+  bool takes_primitives() {
+    const auto has_kernel = [&](const OpRecord* op) {
+      return !(op->def.traits & OAR_TRAIT_COMPILED_REGIONS) &&
+             !plugin::find_kernels(backends_.chosen().name(), op->name).empty();
+    };
+    if (!takes_primitives_) takes_primitives_ = std::ranges::any_of(all_ops(), has_kernel);
+    return *takes_primitives_;
   }
 
   static std::string name_with_dtype(const Operation& op) {
@@ -120,6 +131,7 @@ class Placer {
   std::unordered_map<const Value*, size_t> packed_uses_;
   std::set<std::string> missing_;
   std::set<std::string> fallbacks_;
+  std::optional<bool> takes_primitives_;
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 #include "plugin/loader.hpp"
 
 #include <dlfcn.h>
+#include <elf.h>
 
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
+#include <fstream>
 #include <mutex>
 #include <ranges>
 #include <set>
@@ -27,7 +29,19 @@ const fs::path& bundled_folder = *new fs::path([] {
          "oarlock/plugins";
 }());
 
+// dlopen would wait for ever on a pipe, and crash on a file that a copy has left unfinished.
+void require_whole_file(const fs::path& path) {
+  if (!fs::exists(path)) return;
+  require(fs::is_regular_file(path), "it is not a regular file");
+  Elf64_Ehdr header{};
+  std::ifstream(path).read(reinterpret_cast<char*>(&header), sizeof header);
+  const uint64_t sections_end = header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize;
+  const bool is_elf64 = std::memcmp(header.e_ident, ELFMAG "\2", SELFMAG + 1) == 0;
+  require(!is_elf64 || sections_end <= fs::file_size(path), "the file is cut short");
+}
+
 void open_and_register(Plugin& plugin) {
+  if (!plugin.is_bundled) require_whole_file(plugin.path);
   // Binding every symbol now turns a missing one into a reason, not a crash later.
   const auto mode = static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   std::error_code failure;

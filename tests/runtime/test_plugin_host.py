@@ -1,15 +1,17 @@
 """Plugins cannot be unloaded, so each check runs in a process of its own."""
 
 import multiprocessing
+import os
 import shutil
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
 
 import oarlock
-from project import BUILD
-from running import command_json
+from project import BUILD, DIGITS, PLUGINS
+from running import command, command_json, run_process
 
 FOLDER = BUILD / "tests/runtime/plugins"
 X = np.float32([1, 2, 3])
@@ -146,3 +148,31 @@ def test_files_that_are_no_plugins_are_skipped(tmp_path):
     assert "undefined symbol" in plugins[str(tmp_path / "unbound.so")]["error"]
     assert "does not export oar_plugin_query" in plugins[str(tmp_path / "library.so")]["error"]
     assert "No such file" in plugins[str(tmp_path / "absent.so")]["error"]
+
+
+def test_with_every_kind_of_bad_file_the_package_still_runs_a_model(tmp_path):
+    whole = (FOLDER / "mock_device.so").read_bytes()
+    (tmp_path / "empty.so").touch()
+    (tmp_path / "cut.so").write_bytes(whole[: len(whole) // 3])
+    (tmp_path / "lacking.so").write_bytes(whole.replace(b"libc.so.6", b"libQ.so.6"))
+    (tmp_path / "folder.so").mkdir()
+    (tmp_path / "dangling.so").symlink_to("nowhere")
+    os.mkfifo(tmp_path / "pipe.so")
+    shutil.copy(PLUGINS / "reference.so", tmp_path / "again.so")
+    shutil.copy(FOLDER / "faulty.so", tmp_path)
+    reasons = {
+        "empty.so": "too short",
+        "cut.so": "cut short",
+        "lacking.so": "libQ.so.6: cannot open",
+        "folder.so": "not a regular file",
+        "dangling.so": "No such file",
+        "pipe.so": "not a regular file",
+        "again.so": "plugin:reference already comes from",
+        "faulty.so": "no licence",
+    }
+    env = {"OARLOCK_PLUGIN_PATH": tmp_path, "FAULT": "half-way"}
+    plugins = listing(tmp_path, fault="half-way")
+    text = command("plugins", env=env).stdout
+    for name, reason in reasons.items():
+        assert reason in plugins[str(tmp_path / name)]["error"] and reason in text
+    assert "314159" in run_process(sys.executable, DIGITS / "read.py", env=env).stdout
