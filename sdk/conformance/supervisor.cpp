@@ -110,7 +110,10 @@ class Supervisor {
 
   void add_finding(const std::string& problem) {
     if (report_.checks.empty()) throw std::runtime_error("the child did not start: " + problem);
-    report_.checks.back().findings.push_back({current_case_, problem});
+    CheckResult& check = report_.checks.back();
+    check.findings.push_back({current_case_, problem});
+    tested_kernels_.insert(
+        cat(check.backend, "/", check.name));  // A child that dies cannot say so.
   }
 
   const Settings& settings_;

@@ -68,3 +68,7 @@ def test_pip_installs_the_package_and_the_command(tmp_path):
     assert "oarlock" in run_process(scripts / "oarlock", "exec", "--", *program, **outside).stdout
     listing = run_process(scripts / "oarlock", "plugins", **outside).stdout
     assert str(tmp_path) in listing and str(ROOT) not in listing
+    # The wheel holds the SDK, and a plugin's build finds it without the environment being active.
+    run_process(scripts / "oarlock", "new", "backend", "acme", **outside)
+    run_process(scripts / "pip", "install", tmp_path / "acme", **outside)
+    run_process(scripts / "oarlock", "conform", "acme", "--only", "tensor.add", **outside)

@@ -59,6 +59,7 @@ class Compiler {
       }
     }
     for (const Value output : body.last().operands()) {
+      require(output.dtype() == DType::kF32, "the chip cannot give ", output.type());
       out_.copy(Array::dense(bank++, output.dims()), array_of(output));
     }
     return out_.blob();

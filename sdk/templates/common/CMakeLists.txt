@@ -3,7 +3,7 @@ project(@NAME@ LANGUAGES CXX)
 
 # Unless oarlock_DIR or CMAKE_PREFIX_PATH says otherwise, the oarlock command tells where its SDK is.
 # pip hides the installed packages from a build through these two variables.
-cmake_path(GET Python_EXECUTABLE PARENT_PATH python_scripts)
+get_filename_component(python_scripts "${Python_EXECUTABLE}" DIRECTORY)
 find_program(OARLOCK_COMMAND oarlock HINTS ${python_scripts})
 execute_process(
   COMMAND ${CMAKE_COMMAND} -E env --unset=PYTHONPATH --unset=PYTHONNOUSERSITE

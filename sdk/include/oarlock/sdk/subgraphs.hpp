@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "oarlock/sdk/plugin.hpp"
 
@@ -57,7 +58,7 @@ class Partition {
     const Op yield = block.last().is("builtin.yield") ? block.last() : Op();
     if (yield) ops.pop_back();
     for (const Op op : ops) assign_stage(op);
-    for (auto op = ops.rbegin(); op != ops.rend(); ++op) join_first_user(*op);
+    for (auto op = ops.rbegin(); op != ops.rend(); ++op) join_user(*op);
     std::map<size_t, std::vector<Op>> stages;
     for (const Op op : ops) stages[stage_[op.abi()]].push_back(op);
     for (const auto& [stage, members] : stages) {
@@ -111,21 +112,20 @@ class Partition {
     if ((stage % 2 == 1) != is_taken(op)) ++stage;
     if (is_ordered) last_ordered_ = stage;
     stage_[op.abi()] = stage;
+    const auto is_weight = [&](Value operand) {
+      return !operand || operand.is_constant() ||
+             from_constants_.contains(operand.producer().abi());
+    };
+    if (stage == 1 && std::ranges::all_of(op.operands(), is_weight))
+      from_constants_.insert(op.abi());
   }
 
   // What prepares a weight, such as its dequantisation, belongs with the layer that uses it.
-  void join_first_user(Op op) {
-    if (stage_of(op) % 2 == 0) return;
+  void join_user(Op op) {
     const Op user = op.results().size() == 1 ? op.result().only_user() : Op();
-    if (stage_of(user) % 2 == 1 && is_from_constants(op)) stage_[op.abi()] = stage_of(user);
-  }
-
-  bool is_from_constants(Op op) const {
-    return std::ranges::all_of(op.operands(), [&](Value operand) {
-      return !operand || operand.is_constant() ||
-             (stage_of(operand.producer()) == 1 && operand.use_count() == 1 &&
-              is_from_constants(operand.producer()));
-    });
+    if (stage_of(user) % 2 == 1 && from_constants_.contains(op.abi())) {
+      stage_[op.abi()] = stage_of(user);
+    }
   }
 
   void outline(const std::vector<Op>& members, size_t stage) {
@@ -165,6 +165,7 @@ class Partition {
   std::string_view name_;
   const Supports& supports_;
   std::unordered_map<oar_op*, size_t> stage_;
+  std::unordered_set<oar_op*> from_constants_;
   size_t last_ordered_ = 0;
 };
 
