@@ -3,9 +3,9 @@
 namespace oarlock::cpu::conv {
 
 std::span<const Algorithm> all_algorithms() {
-  static constexpr Algorithm kAll[] = {make_subpixel_layer,  make_transposed_layer,
-                                       make_depthwise_layer, make_narrow_layer,
-                                       make_fourier_layer,   make_winograd_layer};
+  static constexpr Algorithm kAll[] = {
+      make_subpixel_layer, make_transposed_layer, make_depthwise_layer, make_narrow_layer,
+      make_fourier_layer,  make_winograd_layer,   make_grouped_layer};
   return kAll;
 }
 

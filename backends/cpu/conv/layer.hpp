@@ -126,6 +126,7 @@ std::unique_ptr<Layer> make_layer(const LayerSpec& spec);
 
 // The algorithms. The last takes any layer that is not transposed.
 std::unique_ptr<Layer> make_depthwise_layer(const LayerSpec& spec);
+std::unique_ptr<Layer> make_grouped_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_fourier_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_winograd_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_narrow_layer(const LayerSpec& spec);

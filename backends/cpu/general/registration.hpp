@@ -8,6 +8,7 @@ namespace oarlock::cpu {
 void add_elementwise(sdk::Registrar& registrar);
 void add_elementwise_fusion(sdk::Registrar& registrar);
 void add_layer_norm(sdk::Registrar& registrar);
+void add_pool_splitting(sdk::Registrar& registrar);
 void add_movement_kernels(sdk::Registrar& registrar);
 void add_arithmetic_kernels(sdk::Registrar& registrar);
 

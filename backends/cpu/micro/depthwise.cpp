@@ -126,9 +126,32 @@ template <bool kInside>
 HWY_NOINLINE void general_strip(const DepthwiseBlock& block, const Strip strip) {
   const int64_t pitch = block.input_stride;
   const int64_t step = block.column_stride;
+  // A wide window slides a few taps at a time.
+  constexpr int kRun = 4;
+  const int64_t sliding_taps = step == 1 && block.column_dilation == 1 ? block.kernel_width : 0;
+  const int64_t last_read = std::min(strip.last_real, strip.pixels + block.kernel_width - 1);
+  const uint64_t reals = std::max<int64_t>(last_read - strip.first_real, 0);
   const auto add_row = [&](const float* input, const float* taps, int64_t lanes, auto& sums,
                            Rows<0, 1>) OARLOCK_INLINE {
-    for (int64_t t = 0; t < block.kernel_width; ++t) {
+    int64_t t = 0;
+    for (; t + kRun <= sliding_taps; t += kRun) {
+      Vec tap[kRun];
+      unroll<kRun>([&](auto j) OARLOCK_INLINE { tap[j] = load(taps + (t + j) * kLanes); });
+      Cursor pixels(input + t * pitch, pitch);
+      unroll<kWidestStrip + kRun - 1>([&](auto i) OARLOCK_INLINE {
+        const float* at = pixels.at(i);
+        if (!kInside)
+          at = opaque(static_cast<uint64_t>(t + i - strip.first_real) < reals ? at : kZeros);
+        Vec x = kInside ? load(at) : load_first(at, lanes);
+        keep_in_register(x);
+        unroll<kRun>([&](auto j) OARLOCK_INLINE {
+          constexpr int kPixel = decltype(i)::value - j;
+          if constexpr (kPixel >= 0 && kPixel < kWidestStrip)
+            sums[kPixel] = hn::MulAdd(x, tap[j], sums[kPixel]);
+        });
+      });
+    }
+    for (; t < block.kernel_width; ++t) {
       const Vec tap = load(taps + t * kLanes);
       int64_t i = t * block.column_dilation;
       Cursor pixels(input + i * pitch, step * pitch);

@@ -240,6 +240,28 @@ def dilated_layers(case):
     case.output(epilogue(case, x, [*dims[:3], outputs]), 4)
 
 
+@family(45)
+def grouped_layers(case):
+    """Groups that share a vector, and depthwise windows that are wide or dilated."""
+    group = case.choice([1, 1, 2, 4, 8])
+    sizes = case.sizes(2, 1, 50 if case.large else 20)
+    dims = [case.randint(1, 2), *sizes, group * case.choice([2, 3, 8, 21])]
+    size, dilation = case.choice([1, 3, 3, 5, 7, 11]), case.choice([1, 2, 3, 6])
+    stride = case.choice([1, 1, 2])
+    filter = case.constant(weights(case, [dims[3], size, size, group], size * size * group))
+    x = case.op(
+        "conv",
+        case.input(case.array(dims)),
+        filter,
+        case.constant(case.array(dims[3:])),
+        strides=[stride] * 2,
+        dilations=[dilation] * 2,
+        pads=[size // 2 * dilation] * 4,
+        groups=dims[3] // group,
+    )
+    case.output(epilogue(case, x, [dims[0], *(-(-s // stride) for s in sizes), dims[3]]), 4)
+
+
 @family(10, tolerance=1e-5)
 def resized_parts(case):
     """A 1x1 convolution moves before the resizes that feed its concatenation."""

@@ -36,6 +36,14 @@ def pools(case):
     case.output(y, len(dims))
 
 
+@family(12)
+def large_max_pools(case):
+    dims, kernel = [1, *case.sizes(2, 1, 20), case.width()], case.sizes(2, 7, 13)
+    x = case.input(case.spiked(case.array(dims)))
+    attributes = window(case, dims[1:3], kernel)
+    case.output(case.op("pool", x, kind="max", kernel=kernel, ceil=case.chance(), **attributes), 4)
+
+
 @family(15)
 def adaptive_pools(case):
     dims = image_shape(case)
