@@ -10,6 +10,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${micro_sources})
 oarlock_add_plugin(cpu SOURCES ${sources})
 
+# What EmitCpp copies into generated projects.
+include(${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake)
+oarlock_embed_files(cpu_plugin ${CMAKE_CURRENT_SOURCE_DIR} *.cmake conv/*pp drivers/*pp micro/*pp)
+file(GLOB emitters CONFIGURE_DEPENDS emit/*.cpp)
+set_source_files_properties(${emitters} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 foreach(isa IN LISTS isas)
   add_library(cpu_${isa} OBJECT ${micro_sources})
   target_include_directories(cpu_${isa} PRIVATE .)

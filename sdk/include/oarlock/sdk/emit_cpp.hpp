@@ -105,11 +105,21 @@ std::string cpp_literal(T number) {
   return text == "-9223372036854775808" ? "INT64_MIN" : text;
 }
 
+// An enumerator of DType, which generated code has in scope.
+inline std::string cpp_literal(DType dtype) {
+  if (dtype == DType::kBool) return "kBool";
+  std::string text = cat("k", dtype);
+  for (char& letter : std::span(text).subspan(1)) {
+    if (letter >= 'a') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  return text;
+}
+
 // A braced list.
 template <class T>
-std::string cpp_literal(std::span<const T> numbers) {
+std::string cpp_literal(std::span<const T> items) {
   std::string text;
-  for (const T number : numbers) text += cat(text.empty() ? "" : ", ", cpp_literal(number));
+  for (const T item : items) text += cat(text.empty() ? "" : ", ", cpp_literal(item));
   return cat("{", text, "}");
 }
 
