@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import assets, latency, load, loops, machine, onnx_models, sizes, tables
+from benchmarks import assets, generated, latency, load, loops, machine, onnx_models, sizes, tables
 from benchmarks.ocr import programs
 from benchmarks.process import ENGINES
 from benchmarks.publish import publish, write_atomically
 from benchmarks.workloads import WORKLOADS
 
-SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx"]
+SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx", "generated"]
 SELECTORS = ["suites", "workloads", "engines", "threads", "rounds"]
 
 
@@ -111,6 +111,10 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
             with step(f"MiniLM on {shape}"):
                 times = onnx_models.measure_minilm(shape, readers, rounds)
                 results["onnx"]["minilm"]["x".join(map(str, shape))] = times
+    if "generated" in suites and "oarlock" in engines:
+        for name in generated.MODELS:
+            with step(f"{name} as generated C++"):
+                results.setdefault("generated", {})[name] = generated.measure(name)
     return results
 
 

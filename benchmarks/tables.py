@@ -208,6 +208,28 @@ def onnx_section(results: Results) -> str:
     return "\n".join(parts)
 
 
+def generated_section(results: Results) -> str:
+    rows, costs = [], ""
+    for name, result in results.get("generated", {}).items():
+        own, session = result["generated_ms"], result["session_ms"]
+        figures = [f"{own:.3f}", f"{session:.3f}", f"**{session / own:.2f}x**"]
+        rows.append(
+            [f"`{name}`", *figures, f"{result['code_kib']:.0f}", f"{result['first_result_ms']:.1f}"]
+        )
+        if "build_s" in result:
+            costs += f"\n`{name}` builds from nothing in {result['build_s']:.0f} s. "
+            costs += f"Its largest compiler takes {result['build_mib']:.0f} MiB.\n"
+    header = [
+        "Model",
+        "Generated, ms",
+        "`Session`, ms",
+        "Lead",
+        "KiB beyond weights",
+        "First result, ms",
+    ]
+    return table(header, rows) + costs if rows else ""
+
+
 def sections(results: Results) -> dict[str, str]:
     """By the names of their places in docs/performance.md."""
     failures = "".join(f"\nLeft out: {text.splitlines()[0]}\n" for text in results["failures"])
@@ -223,4 +245,5 @@ def sections(results: Results) -> dict[str, str]:
         "programs": programs_section(results),
         "loops": loops_section(results),
         "onnx": onnx_section(results),
+        "generated": generated_section(results),
     }

@@ -24,6 +24,7 @@ from oarlock._session import Placement, ProfileEvent, Session, Target
 if TYPE_CHECKING:
     from oarlock import compat, inference, ir, static
     from oarlock._checkpoint import load, save
+    from oarlock._codegen import codegen
 
 __version__ = _core.version()
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "Session",
     "Target",
     "TensorInfo",
+    "codegen",
     "compat",
     "differentiate",
     "inference",
@@ -58,6 +60,8 @@ def __getattr__(name: str) -> Any:
     """Imports what running a model does not need on its first use."""
     if name in ("load", "save"):
         return getattr(importlib.import_module("oarlock._checkpoint"), name)
+    if name == "codegen":
+        return importlib.import_module("oarlock._codegen").codegen
     if name in ("compat", "inference", "ir", "static"):
         return importlib.import_module(f"oarlock.{name}")
     raise AttributeError(f"module 'oarlock' has no attribute {name!r}")
