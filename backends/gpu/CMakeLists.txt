@@ -2,13 +2,9 @@
 include(Gpu.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ops/*.cpp passes/*.cpp)
-if(sources)
 add_library(gpu_operators OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(gpu_operators PRIVATE .)
 target_link_libraries(gpu_operators PRIVATE oarlock::sdk)
-else()
-add_library(gpu_operators INTERFACE)
-endif()
 
 if(OARLOCK_TESTS)
   add_subdirectory(emulator)

@@ -19,7 +19,7 @@ include(../gpu/Gpu.cmake)
 list(TRANSFORM OARLOCK_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
 set_property(GLOBAL PROPERTY GPU_hip_COMMAND
   ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${HIPCC} -std=c++20 -O2 -DNDEBUG ${architectures}
-  -fgpu-flush-denormals-to-zero -fPIC -fvisibility=hidden)
+  -fgpu-flush-denormals-to-zero -fPIC -fvisibility=hidden -Wno-pass-failed)
 
 add_library(hip_library INTERFACE)
 target_include_directories(hip_library SYSTEM INTERFACE ${HIP_INCLUDE_DIR})

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from project import BUILD, PLUGINS, ROOT
+from project import BUILD, PLUGINS, ROOT, require
 from running import run_process
 from scripts.lint import files_read_by_source
 
@@ -14,6 +14,9 @@ PLUGIN_FOLDERS = sorted(
     for kind in ("dialects", "plugins", "backends")
     for path in ROOT.glob(f"{kind}/*/CMakeLists.txt")
 )
+OPTIONAL = ("cuda", "hip", "onednn")
+# backends/gpu is no plugin: it is compiled into the other two, against a header of each.
+GPU_FOLDERS = [ROOT / "backends" / name for name in ("gpu", "cuda", "hip")]
 each_plugin = pytest.mark.parametrize("folder", PLUGIN_FOLDERS, ids=lambda folder: folder.name)
 
 
@@ -36,9 +39,19 @@ def foreign_includes():
     return find
 
 
+def library_of(folder):
+    on_demand = PLUGINS.with_name("backends") / f"{folder.name}.so"
+    if folder.name not in OPTIONAL:
+        return PLUGINS / on_demand.name
+    if BUILD.name == "sanitize" and not on_demand.exists():
+        pytest.skip("the sanitized build leaves it out")
+    return require(on_demand, f"the {folder.name} backend")
+
+
 @each_plugin
 def test_a_plugin_includes_nothing_of_ours_but_the_sdk(foreign_includes, folder):
-    assert foreign_includes(folder, []) == set()
+    library_of(folder)
+    assert foreign_includes(folder, GPU_FOLDERS if folder in GPU_FOLDERS else []) == set()
 
 
 @pytest.mark.parametrize("part", RUNTIME_ORDER)
@@ -63,7 +76,9 @@ def test_the_sdk_includes_nothing_else_of_ours():
 
 @each_plugin
 def test_a_plugin_exports_one_symbol_and_does_not_link_the_core(folder):
-    library = PLUGINS / f"{folder.name}.so"
+    if folder.name == "gpu":
+        pytest.skip("it is compiled into cuda and hip")
+    library = library_of(folder)
     symbols = ["nm", "--dynamic", "--just-symbols", library]
     assert run_process(*symbols, "--defined-only").stdout.split() == ["oar_plugin_query"]
     imported = run_process(*symbols, "--undefined-only").stdout.split()

@@ -90,6 +90,7 @@ def test_the_sanitizer_passes_a_kernel_without_faults():
         ("read past end", "READ of size 4"),
         ("write past end", "WRITE of size 4"),
         ("write before start", "WRITE of size 4"),
+        ("wild write", "caused by a WRITE"),
         ("shared past end", "heap-buffer-overflow"),
         ("misaligned vector", "misaligned address"),
     ],

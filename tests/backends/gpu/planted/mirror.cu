@@ -39,9 +39,8 @@ struct Mirror {
     float result = shared.row[kThreads - 1 - thread];
     for (int warp = 0; warp < kThreads / warp_size(); ++warp) result += shared.warp_sums[warp];
     if (fault == Fault::kUnwrittenResult && thread == 5) return;
-    // Far enough to leave a block of the pool too, which is all that compute-sanitizer can see.
-    const int64_t beyond = fault == Fault::kWritePastEnd ? int64_t{grid_x()} * kThreads : 0;
-    y[index + beyond - (fault == Fault::kWriteBeforeStart)] = result;
+    const int offset = (fault == Fault::kWritePastEnd) - (fault == Fault::kWriteBeforeStart);
+    y[index + (fault == Fault::kWildWrite ? int64_t{1} << 30 : offset)] = result;
   }
 };
 

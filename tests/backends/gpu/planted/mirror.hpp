@@ -12,6 +12,7 @@ enum class Fault {
   kReadPastEnd,
   kWritePastEnd,
   kWriteBeforeStart,
+  kWildWrite,  // Beyond the arena, whose bounds are all that compute-sanitizer knows.
   kSharedPastEnd,
   kMisalignedVector,
   kMissingBarrier,

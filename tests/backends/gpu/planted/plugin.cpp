@@ -12,6 +12,7 @@ const std::map<std::string_view, Fault> kFaults = {
     {"read past end", Fault::kReadPastEnd},
     {"write past end", Fault::kWritePastEnd},
     {"write before start", Fault::kWriteBeforeStart},
+    {"wild write", Fault::kWildWrite},
     {"shared past end", Fault::kSharedPastEnd},
     {"misaligned vector", Fault::kMisalignedVector},
     {"missing barrier", Fault::kMissingBarrier},
