@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oarlock import _core
+from oarlock._cancel import CancelToken, checked_timeout, checked_token
 from oarlock._error import Error
+from oarlock._model_files import ModelFiles
 from oarlock._plugins import load_entry_points
 from oarlock._program import (
     Program,
@@ -17,7 +19,7 @@ from oarlock._program import (
     model_path,
     tensor_infos,
 )
-from oarlock._settings import Options, Shapes, session_options
+from oarlock._settings import Options, Passes, Shapes, session_options
 
 if TYPE_CHECKING:
     import numpy.typing as npt
@@ -79,6 +81,8 @@ class Session:
         options: For backends and passes. An unknown key is an error.
         shapes: Pins inputs to shapes, in which None or -1 stays free. A backend that needs fixed
             shapes compiles for them at once, and otherwise for each new shape of a run.
+        passes: Names of passes to add, or after a minus to leave out. "off" leaves out all the
+            optional ones. Each runs at its own stage, whatever the order here.
     """
 
     def __init__(
@@ -91,18 +95,46 @@ class Session:
         options: Options | None = None,
         *,
         shapes: Shapes | None = None,
+        passes: Passes | None = None,
     ) -> None:
-        settings = session_options(device, threads, memory_limit, strict, options, shapes)
-        load_entry_points()
-        if is_path(model):
-            # Unlike a Program, this frees each weight once it is packed.
-            self._core = _core.session_from_file(model_path(model), settings)
-        else:
-            self._core = _core.session_from_program(load_program(model)._core, settings)
+        settings = session_options(device, threads, memory_limit, strict, options, shapes, passes)
+        self._open(model, settings)
 
-    def run(self, inputs: Inputs) -> dict[str, npt.NDArray[Any]]:
-        """Takes NumPy or DLPack arrays, by name or in order. Gives outputs in the model's order."""
-        return self._core.run(_dict_or_list(inputs))
+    def _open(self, model: Source | Program, settings: _core.SessionOptions) -> None:
+        load_entry_points()
+        self._settings = settings
+        self._source: ModelFiles | Program
+        if is_path(model):
+            path = model_path(model)
+            self._source = ModelFiles(path)
+            # Unlike a Program, this frees each weight once it is packed.
+            self._core = _core.session_from_file(path, settings)
+        else:
+            core = load_program(model)._core
+            self._source = Program(core.clone() if isinstance(model, Program) else core)
+            self._core = _core.session_from_program(self._source._core, settings)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model itself and the settings as given, to be compiled where they are unpickled."""
+        state = {name: value for name, value in vars(self).items() if name != "_core"}
+        if isinstance(self._source, ModelFiles):
+            state["_source"] = self._source.read_again()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open(state["_source"], state["_settings"])
+
+    def run(
+        self, inputs: Inputs, *, timeout: float | None = None, cancel: CancelToken | None = None
+    ) -> dict[str, npt.NDArray[Any]]:
+        """Takes NumPy or DLPack arrays, by name or in order. Gives outputs in the model's order.
+
+        After `timeout` seconds, or once `cancel` is cancelled, the run raises Error("cancelled").
+        """
+        return self._core.run(
+            _dict_or_list(inputs), checked_timeout(timeout), checked_token(cancel)
+        )
 
     def profile(self, inputs: Inputs) -> list[ProfileEvent]:
         """Runs once and gives the time of each operation."""

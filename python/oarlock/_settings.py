@@ -8,7 +8,17 @@ from oarlock import _core
 from oarlock._error import Error
 
 Options = Mapping[str, str | int | float | bool]
+Passes = str | Sequence[str]
 Shapes = Mapping[str, Sequence[int | None]]
+
+
+class _PicklableOptions(_core.SessionOptions):
+    def __init__(self, *values: Any) -> None:
+        super().__init__(*values)
+        self._values = values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._values
 
 
 def _count(name: str, value: Any, limit: int) -> int | None:
@@ -26,6 +36,20 @@ def options_as_text(options: Options | None) -> dict[str, str]:
         str(key): str(value).lower() if isinstance(value, bool) else str(value)
         for key, value in (options or {}).items()
     }
+
+
+def _with_passes(options: dict[str, str], passes: Passes | None) -> dict[str, str]:
+    """Continues the option "passes", in which a pass that is added has a plus before it."""
+    if passes is None:
+        return options
+    listed = [passes] if isinstance(passes, str) else passes
+    if not isinstance(listed, Sequence) or not all(isinstance(item, str) for item in listed):
+        raise Error(f'passes must be names, as in ["my-pass", "-merge-linear"]; got {passes!r}')
+    words = [
+        word if word[0] in "+-" or word in ("on", "off") else f"+{word}"
+        for word in " ".join(listed).replace(",", " ").split()
+    ]
+    return {**options, "passes": ",".join([options.get("passes", ""), *words])}
 
 
 def _pins(shapes: Shapes | None) -> dict[str, list[int]]:
@@ -48,14 +72,15 @@ def session_options(
     strict: bool,
     options: Options | None,
     shapes: Shapes | None = None,
+    passes: Passes | None = None,
 ) -> _core.SessionOptions:
     if not isinstance(device, str):
         raise Error(f'device must be a name such as "cpu"; got {device!r}')
-    return _core.SessionOptions(
+    return _PicklableOptions(
         device,
         _count("threads", threads, 2**31),
         _count("memory_limit", memory_limit, 2**63),
         bool(strict),
-        options_as_text(options),
+        _with_passes(options_as_text(options), passes),
         _pins(shapes),
     )

@@ -5,19 +5,21 @@
 #include <pybind11/stl/filesystem.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <span>
 
 #include "casters.hpp"
+#include "gil.hpp"
 #include "oarlock/differentiate.hpp"
 #include "oarlock/oarlock.hpp"
 #include "oarlock/sdk/text.hpp"
+#include "tensor_caster.hpp"
 
 namespace oarlock::python {
 namespace {
 
 using Path = std::filesystem::path;
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
 void set_error(ErrorCode code, std::string_view message) {
   const py::object type = py::module_::import("oarlock._error").attr("Error");
@@ -34,10 +36,17 @@ void translate_exception(std::exception_ptr exception) {
   }
 }
 
-// Runs Python's signal handlers during a run. What they raise, such as KeyboardInterrupt, ends it.
-class SignalPoll {
+struct CancelToken {
+  std::atomic<bool> is_cancelled{false};
+};
+
+// Also runs Python's signal handlers. What they raise, such as KeyboardInterrupt, ends the run.
+class CancelPoll {
  public:
+  explicit CancelPoll(const CancelToken* token) : token_(token) {}
+
   bool operator()() {
+    if (token_ && token_->is_cancelled.load(std::memory_order_relaxed)) return true;
     if (Clock::now() < next_) return false;
     next_ = Clock::now() + kInterval;
     // Only the main thread handles signals, and waiting for the GIL would slow the others.
@@ -50,6 +59,7 @@ class SignalPoll {
  private:
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval{100};
+  const CancelToken* token_;
   Clock::time_point next_ = Clock::now() + kInterval;
 };
 
@@ -83,10 +93,24 @@ py::list to_rows(const std::vector<Record>& records) {
   return rows;
 }
 
+// NumPy's own arrays, the usual inputs, do not wait for the tensor API to be imported.
+Tensor borrow_input(const py::handle& value, const std::string& what) {
+  if (py::hasattr(value, "__array_interface__") || !py::hasattr(value, "__dlpack__"))
+    return borrow_tensor(value, what);
+  try {
+    return py::module_::import("oarlock._tensor").attr("from_dlpack")(value).cast<Tensor>();
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    throw Error(
+        ErrorCode::kInvalid,
+        cat(what, " cannot be shared through DLPack: ", text_from_python(py::str(error.value()))));
+  }
+}
+
 template <class Inputs>
-NamedTensors run_without_gil(const Session& session, const Inputs& inputs, RunOptions options) {
-  options.cancelled = SignalPoll();
-  const py::gil_scoped_release released;
+NamedTensors run_without_gil(const Session& session, const Inputs& inputs,
+                             const RunOptions& options) {
+  const ReleasedGil released;
   return session.run(inputs, options);
 }
 
@@ -95,13 +119,13 @@ NamedTensors run(const Session& session, const py::object& inputs, const RunOpti
     NamedTensors named;
     for (const auto& [key, value] : py::dict(inputs)) {
       const std::string name = text_from_python(py::str(key));
-      named.emplace_back(name, borrow_tensor(value, cat("input \"", name, "\"")));
+      named.emplace_back(name, borrow_input(value, cat("input \"", name, "\"")));
     }
     return run_without_gil(session, named, options);
   }
   std::vector<Tensor> ordered;
   for (const py::handle value : inputs) {
-    ordered.push_back(borrow_tensor(value, cat("input ", ordered.size())));
+    ordered.push_back(borrow_input(value, cat("input ", ordered.size())));
   }
   return run_without_gil(session, ordered, options);
 }
@@ -129,6 +153,7 @@ void bind_program(py::module_& module) {
                                 as_stored(borrow_tensor(value, "the value")));
            })
       .def("text", [](const Program& self) { return to_python(self.text()); })
+      .def("clone", &Program::clone)
       .def("save", &Program::save, WithoutGil());
 
   module.def("load_file", py::overload_cast<const Path&, const Path&>(&load_program), WithoutGil());
@@ -179,19 +204,31 @@ void bind_static_io(py::module_& module) {
 }
 
 void bind_session(py::module_& module) {
+  py::class_<CancelToken>(module, "CancelToken")
+      .def(py::init())
+      .def("cancel", [](CancelToken& self) { self.is_cancelled = true; })
+      .def("is_cancelled", [](const CancelToken& self) { return self.is_cancelled.load(); });
   py::class_<Session>(module, "Session")
-      .def("run",
-           [](const Session& self, const py::object& inputs) {
-             py::dict outputs;
-             for (const auto& [name, tensor] : run(self, inputs, {})) {
-               outputs[to_python(name)] = to_array(tensor);
-             }
-             return outputs;
-           })
+      .def(
+          "run",
+          [](const Session& self, const py::object& inputs, std::optional<double> seconds,
+             const CancelToken* token) {
+            RunOptions options{.cancelled = CancelPoll(token)};
+            if (seconds) options.timeout.emplace(*seconds);
+            py::dict outputs;
+            for (const auto& [name, tensor] : run(self, inputs, options)) {
+              outputs[to_python(name)] =
+                  tensor.device().is_host() ? to_array(tensor) : py::cast(tensor);
+            }
+            return outputs;
+          },
+          py::arg(), py::arg() = py::none(), py::arg() = py::none())
       .def("profile",
            [](const Session& self, const py::object& inputs) {
              std::vector<ProfileEvent> events;
-             run(self, inputs, {.profile = [&](const auto& event) { events.push_back(event); }});
+             run(self, inputs,
+                 {.cancelled = CancelPoll(nullptr),
+                  .profile = [&](const auto& event) { events.push_back(event); }});
              return to_rows(events);
            })
       .def("inputs", [](const Session& self) { return to_rows(self.inputs()); })
@@ -220,6 +257,25 @@ void bind_session(py::module_& module) {
 
 }  // namespace
 
+void bind_codegen(py::module_& module) {
+  module.def("model_name", [](const Path& model) { return to_python(model_name(model)); });
+  module.def("codegen", [](const Program& program, const Path& folder, const py::str& name,
+                           const py::dict& shapes, const py::dict& samples,
+                           const SessionOptions& session) {
+    CodegenOptions options{
+        .name = text_from_python(name), .device = session.device, .options = session.options};
+    for (const auto& [input, all] : shapes) {
+      options.shapes[text_from_python(py::str(input))] = all.cast<std::vector<Shape>>();
+    }
+    for (const auto& [key, value] : samples) {
+      const std::string input = text_from_python(py::str(key));
+      options.samples.emplace_back(input, borrow_tensor(value, cat("input \"", input, "\"")));
+    }
+    const ReleasedGil released;
+    codegen(program, folder, options);
+  });
+}
+
 PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate_exception);
   py::class_<SessionOptions>(module, "SessionOptions")
@@ -228,6 +284,7 @@ PYBIND11_MODULE(_core, module) {
   bind_program(module);
   bind_static_io(module);
   bind_session(module);
+  bind_codegen(module);
   module.def("plugins", [] { return to_rows(plugins()); });
   module.def("operators", [] { return to_rows(operators()); });
   module.def("load_plugins", &load_plugins, WithoutGil());

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "ir/verifier.hpp"
 
 namespace oarlock::api {
 namespace {
 
 constexpr size_t kMaxFixedShapes = 16;
+constexpr std::chrono::milliseconds kPollInterval(20);
 
 std::vector<TensorInfo> admitted_inputs(const ir::Program& program) {
   std::vector<TensorInfo> inputs = ports_of(program, ir::builtin().input);
@@ -48,7 +50,7 @@ std::vector<Tensor> Compilations::run(const std::vector<Tensor>& inputs,
   if (only_) return only_->run(inputs, options);
   if (!settings_.memory_limit) return compile_for(inputs)->run(inputs, options);
   // Each compilation keeps to the limit by itself, so only one at a time may hold memory.
-  const std::lock_guard lock(limited_run_);
+  const auto turn = wait_for_turn(options);
   const Compiled compiled = compile_for(inputs);
   for (const Compiled& other : all()) {
     if (other != compiled && other->session.workspaces().bytes_held() > 0)
@@ -57,12 +59,22 @@ std::vector<Tensor> Compilations::run(const std::vector<Tensor>& inputs,
   return compiled->run(inputs, options);
 }
 
+std::unique_lock<std::timed_mutex> Compilations::wait_for_turn(const RunOptions& options) {
+  std::unique_lock lock(exec::of_this_process(turn_).mutex, std::defer_lock);
+  while (!lock.try_lock_for(kPollInterval)) {
+    if (options.cancelled && options.cancelled())
+      ir::raise(OAR_ERROR_CANCELLED, "the run was cancelled");
+  }
+  return lock;
+}
+
 Compilations::Compiled Compilations::compile_for(const std::vector<Tensor>& inputs) {
   ir::InputShapes shapes;
   for (size_t i = 0; i < inputs.size(); ++i) {
     check_input(admitted_[i], inputs[i]);
     shapes[admitted_[i].name] = inputs[i].shape();
   }
+  const ForkDelay delay;
   const std::lock_guard lock(mutex_);
   if (const auto found = std::ranges::find(entries_, shapes, &Entry::shapes);
       found != entries_.end()) {
@@ -80,6 +92,7 @@ Compilations::Compiled Compilations::compile_for(const std::vector<Tensor>& inpu
 
 std::vector<Compilations::Compiled> Compilations::all() {
   if (only_) return {only_};
+  const ForkDelay delay;
   const std::lock_guard lock(mutex_);
   std::vector<Compiled> compiled;
   for (const Entry& entry : entries_) compiled.push_back(entry.compiled);

@@ -15,6 +15,7 @@ class Compilations {
   using Compiled = std::shared_ptr<const CompiledModel>;
 
   Compilations(std::unique_ptr<ir::Program> program, const SessionOptions& options);
+  ~Compilations() { delete exec::own_state(turn_.load()); }
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const RunOptions& options);
   // The latest used comes first.
@@ -27,6 +28,12 @@ class Compilations {
     Compiled compiled;
   };
 
+  struct Turn {
+    const uint32_t generation = exec::fork_generation();
+    std::timed_mutex mutex;
+  };
+
+  std::unique_lock<std::timed_mutex> wait_for_turn(const RunOptions& options);
   Compiled compile_for(const std::vector<Tensor>& inputs);
 
   const exec::Settings settings_;
@@ -37,7 +44,7 @@ class Compilations {
   std::unique_ptr<ir::Program> source_;
   std::vector<TensorInfo> admitted_;
   std::mutex mutex_;
-  std::mutex limited_run_;
+  std::atomic<Turn*> turn_{nullptr};  // To run under a memory limit.
   std::list<Entry> entries_;
 };
 

@@ -1,5 +1,6 @@
 // Running passes outside a session.
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "exec/compiler.hpp"
 #include "ir/lowering.hpp"
 #include "oarlock/pass_trace.hpp"
@@ -24,6 +25,7 @@ class ObservedCompiler : public exec::Compiler {
 Program compile(const Program& program, const std::vector<std::string>* passes,
                 const SessionOptions& options, const PassObserver& observer) {
   return api::translate_errors([&] {
+    const api::ForkDelay delay;
     ObservedCompiler compiler(options, observer);
     std::unique_ptr<ir::Program> copy = api::copy_of(program);
     ir::Builder builder(*copy, compiler);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "plugin/loader.hpp"
 #include "plugin/registry.hpp"
 
@@ -21,6 +22,7 @@ std::vector<std::string> names_of(const std::vector<Record>& records) {
 }  // namespace
 
 std::vector<PluginInfo> plugins() {
+  const api::ForkDelay delay;
   api::translate_errors(plugin::load_default_plugins);
   std::vector<PluginInfo> all;
   for (const auto& [held, error] : plugin::all_plugins()) {
@@ -40,6 +42,7 @@ std::vector<PluginInfo> plugins() {
 }
 
 std::vector<OperatorInfo> operators() {
+  const api::ForkDelay delay;
   api::translate_errors(plugin::load_default_plugins);
   std::vector<OperatorInfo> all;
   for (const ir::OpRecord* op : ir::all_ops()) {
@@ -49,10 +52,12 @@ std::vector<OperatorInfo> operators() {
 }
 
 void load_plugins(const std::filesystem::path& path) {
+  const api::ForkDelay delay;
   api::translate_errors([&] { plugin::load_plugins(path); });
 }
 
 void load_backend(const std::string& name) {
+  const api::ForkDelay delay;
   api::translate_errors([&] {
     plugin::load_default_plugins();
     plugin::load_backend(name);

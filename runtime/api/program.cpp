@@ -1,6 +1,7 @@
 #include <set>
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "exec/compiler.hpp"
 #include "ir/printer.hpp"
 #include "plugin/files.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 template <class Body>
 auto with_program(const Program& program, const Body& body) {
+  const api::ForkDelay delay;
   const std::lock_guard lock(program.state().mutex);
   return api::translate_errors([&] { return body(*program.state().program); });
 }
@@ -130,6 +132,7 @@ std::string Program::text() const {
 
 void Program::save(const std::filesystem::path& path, const Options& options) const {
   api::translate_errors([&] {
+    const api::ForkDelay delay;
     // No lock is held while plugins run: one may wait for a thread that wants this program.
     std::unique_ptr<ir::Program> copy = api::copy_of(*this);
     const char* passes = plugin::export_passes(path);
@@ -141,8 +144,13 @@ void Program::save(const std::filesystem::path& path, const Options& options) co
   });
 }
 
+Program Program::clone() const {
+  return api::translate_errors([&] { return api::wrap(api::copy_of(*this)); });
+}
+
 Program Program::up_to(size_t index) const {
   return api::translate_errors([&] {
+    const api::ForkDelay delay;
     std::unique_ptr<ir::Program> program = api::copy_of(*this);
     ir::Operation* last = program->body->first;
     for (size_t i = 0; i < index && last; ++i) last = last->next;
@@ -169,6 +177,7 @@ Program Program::up_to(size_t index) const {
 
 Program load_program(const std::filesystem::path& model, const std::filesystem::path& weights) {
   return api::translate_errors([&] {
+    const api::ForkDelay delay;
     plugin::load_default_plugins();
     return api::wrap(plugin::read_program(model, weights));
   });
@@ -176,6 +185,7 @@ Program load_program(const std::filesystem::path& model, const std::filesystem::
 
 Program load_program(std::span<const std::byte> graph, std::span<const std::byte> weights) {
   return api::translate_errors([&] {
+    const api::ForkDelay delay;
     plugin::load_default_plugins();
     return api::wrap(plugin::read_program_bytes(as_chars(graph), as_chars(weights)));
   });

@@ -4,6 +4,7 @@
 
 #include "api/bridge.hpp"
 #include "api/compilations.hpp"
+#include "api/fork_delay.hpp"
 #include "ir/load_memory.hpp"
 #include "ir/printer.hpp"
 #include "plugin/formats.hpp"
@@ -29,6 +30,19 @@ std::vector<TensorInfo> as_declared(std::vector<TensorInfo> ports,
     }
   }
   return ports;
+}
+
+// The same options, with the timeout as part of `cancelled`.
+RunOptions with_timer_started(const RunOptions& options) {
+  using Clock = std::chrono::steady_clock;
+  const std::chrono::duration<double> timeout = options.timeout.value_or(Clock::duration::max());
+  ir::require(timeout.count() >= 0, "timeout cannot be ", timeout.count(), " seconds");
+  const auto cancelled = [&options, timeout, start = Clock::now()] {
+    if (Clock::now() - start < timeout) return options.cancelled && options.cancelled();
+    throw Error(ErrorCode::kCancelled,
+                cat("the run was cancelled after its timeout of ", timeout.count(), " s"));
+  };
+  return {.cancelled = cancelled, .profile = options.profile};
 }
 
 }  // namespace
@@ -61,6 +75,7 @@ std::shared_ptr<const api::CompiledModel> api::latest_compilation(const Session&
 
 Session::Session(const std::filesystem::path& model, const SessionOptions& options)
     : state_(api::translate_errors([&] {
+        const api::ForkDelay delay;
         plugin::load_default_plugins();
         const ir::LoadMemory memory;
         std::unique_ptr<ir::Program> program = plugin::read_program(model, {});
@@ -70,8 +85,10 @@ Session::Session(const std::filesystem::path& model, const SessionOptions& optio
       })) {}
 
 Session::Session(const Program& program, const SessionOptions& options)
-    : state_(api::translate_errors(
-          [&] { return std::make_unique<State>(api::copy_of(program), options); })) {}
+    : state_(api::translate_errors([&] {
+        const api::ForkDelay delay;
+        return std::make_unique<State>(api::copy_of(program), options);
+      })) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
@@ -100,6 +117,7 @@ NamedTensors Session::run(const NamedTensors& inputs, const RunOptions& options)
 
 NamedTensors Session::run(const std::vector<Tensor>& inputs, const RunOptions& options) const {
   return api::translate_errors([&] {
+    if (options.timeout) return run(inputs, with_timer_started(options));
     const std::vector<TensorInfo>& wanted = state_->inputs;
     if (inputs.size() != wanted.size()) {
       ir::fail("got ", inputs.size(), " inputs, but the model has ", wanted.size(), ": ",

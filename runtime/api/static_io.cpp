@@ -1,6 +1,7 @@
 #include "oarlock/static_io.hpp"
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "ir/support.hpp"
 #include "oarlock/paddle/weights.h"
 #include "plugin/formats.hpp"
@@ -11,6 +12,7 @@ namespace oarlock {
 namespace {
 
 const oar_paddle_weights& weights_interface() {
+  const api::ForkDelay delay;
   plugin::load_default_plugins();
   const void* table =
       plugin::find_interface("paddle", OAR_PADDLE_WEIGHTS_INTERFACE, OAR_PADDLE_WEIGHTS_MAJOR);
@@ -37,12 +39,14 @@ std::vector<std::string> optimizer_state_of(const Program& program) {
 }
 
 std::string serialize_graph(const Program& program, std::string_view suffix) {
+  const api::ForkDelay delay;
   const std::lock_guard lock(program.state().mutex);
   return api::translate_errors(
       [&] { return plugin::write_graph_bytes(*program.state().program, suffix); });
 }
 
 Program deserialize_graph(std::string_view graph) {
+  const api::ForkDelay delay;
   return api::translate_errors([&] {
     plugin::load_default_plugins();
     return api::wrap(plugin::read_program_bytes(graph, {}, true));

@@ -62,6 +62,7 @@ struct Team::Process {
   std::mutex mutex;
   // The latest is lent first, so that sessions which run in turn share its lingering workers.
   std::vector<std::shared_ptr<Crew>> idle_crews;
+  size_t crew_count = 0;
 };
 
 struct Team::Crew : std::enable_shared_from_this<Crew> {
@@ -81,8 +82,11 @@ struct Team::Crew : std::enable_shared_from_this<Crew> {
       if (shares[seat].is_seated.exchange(true)) continue;
       ++seated;
       ++process.busy_threads;
-      if (!start_worker(shares.size(), [self = shared_from_this(), seat] { self->serve(seat); }))
-        leave(seat);
+      try {
+        start_worker(shares.size(), [self = shared_from_this(), seat] { self->serve(seat); });
+      } catch (const std::exception&) {
+        leave(seat);  // The others do its share.
+      }
     }
   }
 
@@ -166,6 +170,7 @@ Team::Team(size_t size, size_t cpu_count) : size_(size), process_(process()) {
           return crew->shares.size() == size && crew->cpu_count == cpu_count;
         });
     if (found == idle.rend()) {
+      idle.reserve(++process_.crew_count);  // So that giving it back cannot fail.
       crew_ = std::make_shared<Crew>(size, cpu_count, process_);
     } else {
       crew_ = std::move(*found);

@@ -21,23 +21,18 @@ std::atomic<uint32_t> forks{0};
 
 uint32_t fork_generation() { return forks.load(std::memory_order_relaxed); }
 
-bool start_worker(size_t team_size, std::function<void()> work) {
-  try {
-    // TBB's pool is shared with the application. But its state does not survive a fork, and it has
-    // no more workers than CPUs; a plain thread serves then.
-    // TBB also takes 2 ms to start, which a process that runs a model once is spared.
-    static std::atomic<size_t> started{0};
-    if (++started >= team_size && fork_generation() == 0 &&
-        team_size <=
-            tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)) {
-      static tbb::task_arena& arena = *new tbb::task_arena;
-      arena.enqueue(std::move(work));
-    } else {
-      std::thread(std::move(work)).detach();
-    }
-    return true;
-  } catch (const std::exception&) {
-    return false;
+void start_worker(size_t team_size, std::function<void()> work) {
+  // TBB's pool is shared with the application. But its state does not survive a fork, and it has
+  // no more workers than CPUs; a plain thread serves then.
+  // TBB also takes 2 ms to start, which a process that runs a model once is spared.
+  static std::atomic<size_t> started{0};
+  if (++started >= team_size && fork_generation() == 0 &&
+      team_size <=
+          tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)) {
+    static tbb::task_arena& arena = *new tbb::task_arena;
+    arena.enqueue(std::move(work));
+  } else {
+    std::thread(std::move(work)).detach();
   }
 }
 

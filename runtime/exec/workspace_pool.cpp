@@ -42,8 +42,10 @@ WorkspacePool::Lease::~Lease() {
   base_api.error_free(guard([&] { workspace_->wait_for_stream(); }));
   const std::lock_guard lock(ledger_.mutex);
   std::erase(ledger_.queue, this);
-  ledger_.held = ledger_.held - held_ + workspace_->arena_bytes();
-  ledger_.idle.push_back(std::move(workspace_));
+  ledger_.held -= held_;
+  base_api.error_free(guard([&] {  // Without memory to list it, the workspace is freed.
+    ledger_.held += ledger_.idle.emplace_back(std::move(workspace_))->arena_bytes();
+  }));
   if (!ledger_.queue.empty()) ledger_.changed.notify_all();
 }
 

@@ -18,7 +18,7 @@ class WorkspacePool {
   WorkspacePool(const Schedule& schedule, const Backend& chosen, std::optional<size_t> limit)
       : schedule_(schedule), chosen_(chosen), limit_(limit) {}
 
-  ~WorkspacePool() { delete &ledger(); }
+  ~WorkspacePool() { delete own_state(ledger_.load()); }
 
   bool has_limit() const { return limit_.has_value(); }
   size_t bytes_held();

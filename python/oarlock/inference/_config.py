@@ -175,7 +175,7 @@ class Config(Switches):
 
     def _open_session(self, options: Options) -> Session:
         defaults = _defaults.current
-        return Session(
+        session = Session(
             self._model(),
             self._session_device(),
             self._session_threads(),
@@ -183,3 +183,5 @@ class Config(Switches):
             defaults.strict,
             {**(defaults.options or {}), **options},
         )
+        del session._source  # A predictor is never pickled, so its weights need no second copy.
+        return session

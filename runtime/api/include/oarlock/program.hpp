@@ -50,6 +50,9 @@ class OARLOCK_API Program {
   // In the format that the path's ending names, atomically. ".oir" is the text form, whole.
   void save(const std::filesystem::path& path, const Options& options = {}) const;
 
+  // Another program, which later changes to this one do not reach. It shares the weights' memory.
+  Program clone() const;
+
   // A program whose outputs, "0", "1" and so on, are the used tensor results of the operation with
   // this index among those of depth 0. It has none if that operation has none.
   Program up_to(size_t index) const;

@@ -1,6 +1,7 @@
 // Running a model.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -53,12 +54,14 @@ struct ProfileEvent {
   int depth;     // The number of regions around the operation, whose own event includes this one.
 };
 
-// Both are called on the thread that called `run`. What they throw ends the run and comes out of
-// it.
+// The functions are called on the thread that called `run`. What they throw ends the run and comes
+// out of it.
 struct RunOptions {
   // Asked between operations. True ends the run with ErrorCode::kCancelled.
   std::function<bool()> cancelled;
   std::function<void(const ProfileEvent&)> profile;
+  // After this long, the run ends with ErrorCode::kCancelled before its next operation.
+  std::optional<std::chrono::duration<double>> timeout;
 };
 
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
