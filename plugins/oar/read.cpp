@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "oarlock/sdk/format_limits.hpp"
 #include "table.hpp"
 
 namespace oarlock::oar {
@@ -129,7 +130,10 @@ class Reader {
   }
 
   void read_ops(Block block, int nesting) {
-    for (size_t left = cursor_.count(); left > 0; --left) {
+    const size_t op_count = cursor_.count();
+    op_count_ += op_count;
+    sdk::check_operator_count(op_count_);
+    for (size_t left = op_count; left > 0; --left) {
       const std::string_view name = table_.text(cursor_.number());
       const std::string_view location = table_.text(cursor_.number());
       const Values operands = read_operands();
@@ -195,6 +199,7 @@ class Reader {
   Table table_;
   Values values_{Value()};        // By number. Null for 0, and once their region has ended.
   std::vector<size_t> in_scope_;  // The numbers of the others.
+  size_t op_count_ = 0;
   std::vector<Op> old_ops_;
 };
 

@@ -1,5 +1,6 @@
 #include "format.hpp"
 #include "oarlock/export.h"
+#include "oarlock/format_limits.h"
 
 namespace {
 
@@ -26,4 +27,6 @@ OARLOCK_PLUGIN("onnx_model", "1.0", registrar) {
                         .read = oarlock::onnx_model::read,
                         .write = oarlock::onnx_model::write});
   registrar.add_interface("onnx", OAR_EXPORT_INTERFACE, OAR_EXPORT_MAJOR, &kExport);
+  static constexpr oar_format_limits kLimits{sizeof kLimits, INT32_MAX};  // Protobuf's.
+  registrar.add_interface("onnx", OAR_FORMAT_LIMITS_INTERFACE, OAR_FORMAT_LIMITS_MAJOR, &kLimits);
 }

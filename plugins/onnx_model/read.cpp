@@ -4,7 +4,9 @@
 #include <unordered_map>
 
 #include "format.hpp"
+#include "node_count.hpp"
 #include "oarlock/onnx/dtypes.hpp"
+#include "oarlock/sdk/format_limits.hpp"
 #include "operator_set.hpp"
 #include "tensors.hpp"
 
@@ -15,7 +17,6 @@ using namespace sdk;
 using Opsets = google::protobuf::RepeatedPtrField<wire::Opset>;
 
 constexpr int kMaxNesting = 64;
-constexpr int64_t kMaxNodes = 1 << 22;
 
 struct Scope;
 
@@ -125,7 +126,7 @@ class Reader {
   void read_nodes(const Nodes& nodes, Scope& scope) {
     require(++nesting_ <= kMaxNesting, "functions and subgraphs nest deeper than ", kMaxNesting);
     for (const wire::Node& node : nodes) {
-      require(++node_count_ <= kMaxNodes, "the model has more than ", kMaxNodes, " nodes");
+      check_operator_count(++node_count_);
       const Values results = read_node(node, scope);
       for (int i = 0; i < node.outputs_size(); ++i) {
         if (node.outputs(i).empty()) continue;
@@ -321,7 +322,7 @@ class Reader {
   const char* path_;
   Builder& b_;
   int nesting_ = 0;
-  int64_t node_count_ = 0;
+  size_t node_count_ = 0;
 };
 
 }  // namespace
@@ -329,7 +330,7 @@ class Reader {
 void read(const oar_source& source, Builder& builder) {
   require(!source.weights_path && source.weights_bytes.size == 0,
           "an ONNX model names its own weights, so none can be given apart");
-  require(source.bytes.size <= INT32_MAX, "an ONNX file cannot be larger than 2 GiB");
+  check_node_count(from_abi(source.bytes));
   wire::Model model;
   require(model.ParseFromArray(source.bytes.data, static_cast<int>(source.bytes.size)),
           "this is not an ONNX model, or it is damaged or cut short");

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "oarlock/paddle/variables.hpp"
+#include "oarlock/sdk/format_limits.hpp"
 
 namespace oarlock::pdmodel {
 namespace {
@@ -165,7 +166,14 @@ class Indexer {
 }  // namespace
 
 Graph::Graph(std::string_view file) {
-  Indexer(parts_of(file, wire::Program::kBlocksFieldNumber), *this).index_block(0);
+  Parts blocks = parts_of(file, wire::Program::kBlocksFieldNumber);
+  size_t operators = 0;
+  for (const std::string_view block : blocks) {
+    for_each_field(block, [&](const WireField& field) {
+      if (field.number == wire::Block::kOperatorsFieldNumber) check_operator_count(++operators);
+    });
+  }
+  Indexer(std::move(blocks), *this).index_block(0);
 }
 
 const StoredAttribute* Node::attribute(std::string_view name) const {

@@ -10,8 +10,6 @@ namespace {
 
 using namespace sdk;
 
-constexpr size_t kMaxFileBytes = size_t{1} << 30;
-
 bool is_stored(const VariableInfo& variable) {
   constexpr int32_t kNeverStored[] = {kFeedVariable, kFetchVariable, kReaderVariable, kRawVariable};
   return variable.desc->persistable() && std::ranges::count(kNeverStored, variable.kind()) == 0;
@@ -200,7 +198,6 @@ class Reader {
 }  // namespace
 
 void read(const oar_source& source, Builder& builder) {
-  require(source.bytes.size <= kMaxFileBytes, "the graph is larger than the limit of 1 GiB");
   const Graph graph(from_abi(source.bytes));
   Reader(graph, builder).read(source);
 }

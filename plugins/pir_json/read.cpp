@@ -6,13 +6,12 @@
 #include "graph.hpp"
 #include "oarlock/paddle/variables.hpp"
 #include "oarlock/paddle/weights.hpp"
+#include "oarlock/sdk/format_limits.hpp"
 
 namespace oarlock::pir_json {
 namespace {
 
 using namespace sdk;
-
-constexpr size_t kMaxFileBytes = size_t{1} << 30;
 
 std::string_view text_attribute(const Node& node, std::string_view name) {
   const std::optional<Json> attribute = find_attribute(node.json, "A", name);
@@ -63,6 +62,15 @@ bool has_loop(const Region& region) {
   return std::ranges::any_of(region.nodes, [](const Node& node) {
     return node.kind == "1.while" || std::ranges::any_of(node.regions, has_loop);
   });
+}
+
+// Before the text is parsed, which takes several times its size. Each operator lists its results.
+void check_operator_count_of(std::string_view text) {
+  constexpr std::string_view kResultsKey = "O\":";
+  if (text.size() / kResultsKey.size() <= OAR_MAX_OPERATORS) return;
+  size_t count = 0;
+  for (size_t at = 0; (at = text.find(kResultsKey, at + 1)) != text.npos;)
+    check_operator_count(++count);
 }
 
 class Reader {
@@ -293,10 +301,10 @@ class Reader {
 void read(const oar_source& source, Builder& builder) {
   static_assert(simdjson::SIMDJSON_PADDING <= 64, "the host pads a source with 64 bytes");
   std::string_view text = from_abi(source.bytes);
-  require(text.size() <= kMaxFileBytes, "the graph is larger than the limit of 1 GiB");
   require(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"),
           "it is UTF-16 text; save it as UTF-8");
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  check_operator_count_of(text);
 
   simdjson::dom::parser parser;
   Json document;

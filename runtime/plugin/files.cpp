@@ -57,7 +57,8 @@ std::string read_file(const fs::path& path, size_t limit, size_t spare) {
 }
 
 AtomicFiles::~AtomicFiles() {
-  for (const Pending& pending : pending_) ::unlink(pending.temporary.c_str());
+  // The graph goes first: waiting alone, it would count.
+  for (; !pending_.empty(); pending_.pop_back()) ::unlink(pending_.back().temporary.c_str());
 }
 
 AtomicFiles::Pending& AtomicFiles::start(const fs::path& path) {
@@ -68,6 +69,7 @@ AtomicFiles::Pending& AtomicFiles::start(const fs::path& path) {
   }
   pending.temporary =
       pending.target.parent_path() / cat(".oarlock-", std::random_device()(), ".tmp");
+  pending_.reserve(pending_.size() + 1);  // A file that is not listed would never be removed.
   pending.file.reset(std::fopen(pending.temporary.c_str(), "wbxe"));
   if (!pending.file) fail_with_errno("write", path);
   Pending& started = pending_.emplace_back(std::move(pending));
@@ -100,12 +102,15 @@ void AtomicFiles::commit(const fs::path& graph) {
 // Two renames cannot be one step. So the new graph waits under a name that readers know, and counts
 // from the moment that the waiting weights beside it are gone, which is when they take their name.
 void AtomicFiles::commit_model(Pending& graph, Pending& weights) {
-  const fs::path graph_target = graph.target, weights_target = weights.target;
-  move_file(weights.temporary, waiting(graph_target, "weights"));
-  move_file(graph.temporary, waiting(graph_target, "graph"));
+  for (const auto& [file, part] : {std::pair(&weights, "weights"), {&graph, "graph"}}) {
+    fs::path name = waiting(graph.target, part);
+    move_file(file->temporary, name);
+    file->temporary = std::move(name);
+  }
+  move_file(weights.temporary, weights.target);
+  const Pending last = std::move(graph);
   pending_.clear();
-  move_file(waiting(graph_target, "weights"), weights_target);
-  move_file(waiting(graph_target, "graph"), graph_target);
+  move_file(last.temporary, last.target);
 }
 
 }  // namespace oarlock::plugin

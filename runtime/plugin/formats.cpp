@@ -10,6 +10,7 @@
 #include "ir/printer.hpp"
 #include "ir/verifier.hpp"
 #include "oarlock/export.h"
+#include "oarlock/format_limits.h"
 #include "plugin/files.hpp"
 #include "plugin/host.hpp"
 #include "plugin/parameters.hpp"
@@ -150,6 +151,13 @@ const FormatRecord& choose_reader(std::string_view head, const fs::path& path) {
   unsupported("this is not a model in a known format; ", list_suffixes(false));
 }
 
+void check_size(const FormatRecord& format, size_t bytes) {
+  const auto* limits = static_cast<const oar_format_limits*>(
+      find_interface(format.name, OAR_FORMAT_LIMITS_INTERFACE, OAR_FORMAT_LIMITS_MAJOR));
+  const size_t limit = limits ? limits->max_graph_bytes : kMaxGraphBytes;
+  require(bytes <= limit, "the graph is larger than the limit of ", limit >> 20, " MiB");
+}
+
 std::unique_ptr<Program> read(const FormatRecord& format, std::string graph, oar_source source) {
   source.bytes.size = graph.size();
   source.bytes.data = graph.append(kPaddingBytes, '\0').data();
@@ -168,9 +176,9 @@ std::unique_ptr<Program> read(const FormatRecord& format, std::string graph, oar
 std::unique_ptr<Program> read_files(const fs::path& path, const fs::path& weights) {
   const fs::path graph = current_graph_file(path);
   const FormatRecord& format = choose_reader(read_file(graph, kHeadBytes), path);
-  require(fs::file_size(graph) <= kMaxGraphBytes,
-          "the file is larger than the limit of 8 GiB for a graph");
-  return read(format, read_file(graph, kMaxGraphBytes, kPaddingBytes),
+  const size_t size = fs::file_size(graph);
+  check_size(format, size);
+  return read(format, read_file(graph, size, kPaddingBytes),
               {sizeof(oar_source), path.c_str(), {}, weights.empty() ? nullptr : weights.c_str()});
 }
 
@@ -232,11 +240,12 @@ std::unique_ptr<Program> read_program_bytes(std::string_view graph, std::string_
   const oar_source source{.struct_size = sizeof(oar_source),
                           .weights_bytes = to_abi(weights),
                           .graph_only = graph_only};
-  return with_context([] { return "the model's bytes"sv; },
-                      [&] {
-                        return read(choose_reader(graph.substr(0, kHeadBytes), {}),
-                                    std::string(graph), source);
-                      });
+  const auto read_bytes = [&] {
+    const FormatRecord& format = choose_reader(graph.substr(0, kHeadBytes), {});
+    check_size(format, graph.size());
+    return read(format, std::string(graph), source);
+  };
+  return with_context([] { return "the model's bytes"sv; }, read_bytes);
 }
 
 const char* export_passes(const fs::path& path) {
