@@ -2,7 +2,8 @@ find_package(Boost 1.81 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp plugin/*.cpp exec/*.cpp api/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ir/*.cpp plugin/*.cpp exec/*.cpp api/*.cpp
+  api/eager/*.cpp api/functions/*.cpp api/viz/*.cpp)
 add_library(oarlock SHARED ${sources})
 add_library(oarlock::oarlock ALIAS oarlock)
 target_include_directories(oarlock PUBLIC api/include PRIVATE .)

@@ -22,6 +22,7 @@ struct Arguments {
   std::string model;
   std::string weights;
   SessionOptions session;
+  RunOptions run;
 
   std::vector<std::string> input_files;  // NAME=FILE, or FILE for a model's only input.
   std::string input_archive;
@@ -33,6 +34,7 @@ struct Arguments {
 
   bool placement = false;
   bool text = false;
+  bool expand = false;
   std::vector<std::string> passes;
   bool print_after_each = false;
   std::optional<int> runs;
@@ -42,7 +44,7 @@ struct Arguments {
   std::string name;  // Of a plugin, of generated code, or of a folder of the install.
   std::string kind;  // Of a new plugin.
   std::vector<std::string> only;
-  std::chrono::seconds timeout{120};
+  std::chrono::seconds case_timeout{120};
   std::vector<std::string> program;  // With its arguments.
 };
 

@@ -8,6 +8,7 @@ namespace oarlock::cli {
 int run_command(const Arguments& arguments);
 int inspect_command(const Arguments& arguments);
 int opt_command(const Arguments& arguments);
+int viz_command(const Arguments& arguments);
 int convert_command(const Arguments& arguments);
 int codegen_command(const Arguments& arguments);
 int bench_command(const Arguments& arguments);

@@ -24,6 +24,7 @@ class Grammar {
     add_run();
     add_inspect();
     add_opt();
+    add_viz();
     add_convert();
     add_codegen();
     add_bench();
@@ -113,6 +114,13 @@ class Grammar {
                      "Refuse to fall back to another backend");
   }
 
+  void add_timeout(CLI::App& command) {
+    add_repeated(command, "--timeout", "SECONDS", "Fail if a run takes longer",
+                 [this](const std::string& text) {
+                   arguments_.run.timeout = parse_seconds("--timeout", text);
+                 });
+  }
+
   void add_inputs(CLI::App& command) {
     add_repeated(command, "--input", "NAME=FILE", "A .npy file; a sole input needs no NAME=",
                  [this](const std::string& text) { arguments_.input_files.push_back(text); });
@@ -133,6 +141,7 @@ class Grammar {
     add_inputs(command);
     add_file(command, "-o,--output", arguments_.output, "A .npz file, or .npy for a sole output");
     add_session(command);
+    add_timeout(command);
     add_json(command);
   }
 
@@ -157,6 +166,21 @@ class Grammar {
                      "Print the program after every pass");
     add_file(command, "-o,--output", arguments_.output, "Save it instead; .oir is the text form");
     add_device(command);
+  }
+
+  void add_viz() {
+    CLI::App& command = add_command("viz", "Draw a model", viz_command);
+    add_model(command);
+    add_file(command, "-o,--output", arguments_.output,
+             "A .svg, .png, .pdf or .dot file; by default DOT is printed");
+    command.add_flag("--placement", arguments_.placement,
+                     "Draw what would run after the passes, and where");
+    command.add_flag("--profile", arguments_.profile,
+                     "Also run it, and show each operation's time");
+    command.add_flag("--expand", arguments_.expand,
+                     "Give every operation and constant its own box");
+    add_inputs_or_shapes(command);
+    add_session(command);
   }
 
   void add_convert() {
@@ -199,6 +223,7 @@ class Grammar {
                      "Also each operator's time, GFLOP/s and GB/s");
     add_file(command, "--trace", arguments_.trace, "Write one run's trace, which Perfetto opens");
     add_session(command);
+    add_timeout(command);
     add_json(command);
   }
 
@@ -214,6 +239,7 @@ class Grammar {
                    arguments_.tolerance = parse_share("--tolerance", text);
                  });
     add_session(command);
+    add_timeout(command);
     add_json(command);
   }
 
@@ -236,7 +262,7 @@ class Grammar {
                  [this](const std::string& text) { arguments_.only.push_back(text); });
     add_repeated(command, "--timeout", "SECONDS", "After which a case has hung; 120 by default",
                  [this](const std::string& text) {
-                   arguments_.timeout = std::chrono::seconds(parse_count("--timeout", text));
+                   arguments_.case_timeout = std::chrono::seconds(parse_count("--timeout", text));
                  });
     add_options_and_pins(command);
     add_json(command);

@@ -1,4 +1,5 @@
-// tensor.pool_gradient. Windows overlap, so a task has some channels of one image to itself.
+// tensor.pool_gradient. Windows overlap, so a task has an image, or a band of its channels, to
+// itself.
 #include "backward/registration.hpp"
 
 #include "drivers/tasks.hpp"
@@ -39,11 +40,13 @@ class PoolGradient : public sdk::Kernel {
 
   void run(const sdk::Call& call) const override {
     const Volume x(call.operand(0));
-    const int64_t bands = ceil_div(x.channels, kBandChannels);
+    const bool has_enough_images = x.batch >= static_cast<int64_t>(call.thread_count());
+    const int64_t width = has_enough_images ? x.channels : kBandChannels;
+    const int64_t bands = ceil_div(x.channels, width);
     for_ranges(call, x.batch * bands, 4 * x.image_stride / bands,
                [&](int64_t begin, int64_t end, size_t) {
                  for (int64_t item = begin; item < end; ++item)
-                   spread_band(call, item / bands, item % bands * kBandChannels);
+                   spread_band(call, item / bands, item % bands * width, width);
                });
   }
 
@@ -53,10 +56,10 @@ class PoolGradient : public sdk::Kernel {
     int64_t tap_steps[Volume::kAxes];
   };
 
-  void spread_band(const sdk::Call& call, int64_t image, int64_t channel) const {
+  void spread_band(const sdk::Call& call, int64_t image, int64_t channel, int64_t width) const {
     const Volume x(call.operand(0)), y(call.operand(1));
     const Plan& plan = call.plan<Plan>();
-    const int64_t channels = std::min(kBandChannels, x.channels - channel);
+    const int64_t channels = std::min(width, x.channels - channel);
     const int64_t first = image * x.image_stride + channel;
     float* const gradient = call.result().data<float>();
     const int64_t run = channels == x.channels ? x.image_stride : channels;

@@ -1,0 +1,29 @@
+#include "oarlock/viz.hpp"
+
+#include "commands.hpp"
+#include "inputs.hpp"
+#include "reports.hpp"
+
+namespace oarlock::cli {
+namespace {
+
+viz::Picture draw(const Arguments& arguments) {
+  const viz::DrawOptions options{.expand = arguments.expand};
+  if (!arguments.placement && !arguments.profile)
+    return viz::draw(load_program(arguments.model, arguments.weights), options);
+  const Session session = open_session(arguments);
+  return viz::draw(
+      session,
+      arguments.profile ? read_or_make_inputs(arguments, session.inputs()) : NamedTensors(),
+      options);
+}
+
+}  // namespace
+
+int viz_command(const Arguments& arguments) {
+  const viz::Picture picture = draw(arguments);
+  arguments.output.empty() ? print_text(picture.dot()) : picture.save(arguments.output);
+  return 0;
+}
+
+}  // namespace oarlock::cli
