@@ -10,6 +10,9 @@ set_target_properties(oarlock_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
   BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/lib)
 
+add_subdirectory(src/eager)
+add_subdirectory(src/ir)
+
 # Links make the build tree's package look like an installed one, and follow edits without a build.
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/oarlock oarlock/*)

@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from oarlock import _core
+from oarlock._cancel import CancelToken
 from oarlock._error import Error
 from oarlock._passes import differentiate, optimize, run_passes
 from oarlock._plugins import (
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 __version__ = _core.version()
 __all__ = [
+    "CancelToken",
     "Error",
     "OperationInfo",
     "OperatorInfo",
@@ -64,4 +66,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("oarlock._codegen").codegen
     if name in ("compat", "inference", "ir", "static"):
         return importlib.import_module(f"oarlock.{name}")
+    if not name.startswith("_"):
+        tensor_api = importlib.import_module("oarlock._tensor_api").NAMES
+        if name in tensor_api:
+            return globals().setdefault(name, tensor_api[name])
     raise AttributeError(f"module 'oarlock' has no attribute {name!r}")

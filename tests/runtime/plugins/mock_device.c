@@ -43,7 +43,7 @@ static oar_error* copy(void* state, void* stream, void* to, const void* from, si
   if (direction == OAR_COPY_TO_DEVICE) {
     memcpy(across(to), from, bytes);
   } else {
-    memcpy(to, across(from), bytes);
+    memcpy(direction == OAR_COPY_ON_DEVICE ? across(to) : to, across(from), bytes);
   }
   return NULL;
 }
