@@ -1,6 +1,6 @@
 // Writes a compiled program as a standalone C++ project.
-#include "loop_shapes.hpp"
 #include "project.hpp"
+#include "region_shapes.hpp"
 #include "tensor_emitters.hpp"
 
 namespace oarlock::codegen {
@@ -17,11 +17,11 @@ OARLOCK_PLUGIN("codegen", "0.1.0", registrar) {
   using namespace oarlock;
   registrar.add_interface("builtin", OAR_GENERATE_CPP_INTERFACE, OAR_GENERATE_CPP_MAJOR,
                           &codegen::kGenerator);
-  registrar.add_pass({.name = codegen::kLoopShapesPass,
-                      .doc = "Fixes the shapes that every turn of a loop keeps.",
+  registrar.add_pass({.name = codegen::kRegionShapesPass,
+                      .doc = "Fixes the shapes that loops keep and that branches agree on.",
                       .order = 150,  // Just after the first simplification.
                       .flags = OAR_PASS_OPT_IN,
-                      .run = codegen::fix_loop_shapes});
+                      .run = codegen::fix_region_shapes});
   sdk::add_emit_cpp<codegen::emit_tensor_op>(registrar, "tensor");
   sdk::add_emit_cpp<codegen::emit_builtin_op>(registrar, "builtin");
 }

@@ -121,6 +121,10 @@ class Project {
     fields_["input_ports"] += port_table(inputs);
     fields_["output_ports"] += port_table(outputs);
     tensor_bytes_ = std::max(tensor_bytes_, variant.info().arena_bytes);
+    // Before the run, which would otherwise take all that memory first.
+    for (const std::vector<Port>& ports : {inputs, outputs}) {
+      for (const Port& port : ports) require_embeddable(port.bytes());
+    }
     for (const sdk::Variable& sample :
          variant.run_sample({request_.samples, request_.sample_count})) {
       append_aligned(samples_, {sample.tensor().data<char>(), sample.tensor().bytes()});

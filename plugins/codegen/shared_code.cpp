@@ -16,13 +16,18 @@ void check_path(std::string_view path) {
 
 }  // namespace
 
+void require_embeddable(size_t bytes) {
+  // Code reaches its data through 32-bit offsets.
+  if (bytes <= size_t{2000} << 20) return;
+  sdk::unsupported(
+      "the weights or the self-test's arrays need more than the 2,000 MiB that a program can "
+      "embed");
+}
+
 size_t append_aligned(std::string& blob, std::string_view bytes) {
   constexpr size_t kAlignment = 64;
-  // Code reaches its data through 32-bit offsets.
-  constexpr size_t kLargest = size_t{2000} << 20;
   const size_t offset = (blob.size() + kAlignment - 1) / kAlignment * kAlignment;
-  if (offset + bytes.size() > kLargest)
-    sdk::unsupported("a program cannot embed more than 2,000 MiB");
+  require_embeddable(offset + bytes.size());
   blob.resize(offset);
   blob += bytes;
   return offset;

@@ -10,6 +10,8 @@
 
 namespace oarlock::codegen {
 
+// Fails if a program cannot hold so much data.
+void require_embeddable(size_t bytes);
 // Appends them at the next multiple of 64, and gives that offset.
 size_t append_aligned(std::string& blob, std::string_view bytes);
 

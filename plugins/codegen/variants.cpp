@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "loop_shapes.hpp"
 #include "oarlock/sdk/plugin.hpp"
+#include "region_shapes.hpp"
 
 namespace oarlock::codegen {
 namespace {
@@ -150,7 +150,7 @@ Variant::Variant(const oar_generate_request& request, const InputShapes& shapes,
   for (const std::string& name : decomposed) names.push_back(to_abi(name));
   const oar_compile_request& model = *request.model;
   std::vector<oar_setting> settings(model.settings, model.settings + model.setting_count);
-  std::string passes = cat("+", kLoopShapesPass);
+  std::string passes = cat("+", kRegionShapesPass);
   for (const auto& [key, value] : settings) {
     if (from_abi(key) == "passes") passes += cat(",", from_abi(value));
   }

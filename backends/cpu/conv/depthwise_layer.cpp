@@ -1,6 +1,4 @@
-// Convolution with one filter for each channel.
-#include "conv/layer.hpp"
-#include "micro/depthwise.hpp"
+#include "conv/depthwise_layer.hpp"
 
 namespace oarlock::cpu::conv {
 namespace {
@@ -10,7 +8,7 @@ constexpr int64_t kFinishPixels = 64;
 
 class DepthwiseLayer : public Layer {
  public:
-  using Layer::Layer;
+  DepthwiseLayer(const LayerSpec& spec, SlidingStrips sliding) : Layer(spec), sliding_(sliding) {}
 
   std::string name() const override { return "depthwise"; }
 
@@ -100,7 +98,8 @@ class DepthwiseLayer : public Layer {
          .column_dilation = phases_ == 1 ? spec_.columns.dilation : 1,
          .weights = work.packed,
          .epilogue = epilogue,
-         .lookahead = work.lookahead});
+         .lookahead = work.lookahead,
+         .sliding = sliding_});
   }
 
   static void finish(const Work& work, Span rows) {
@@ -116,6 +115,7 @@ class DepthwiseLayer : public Layer {
     }
   }
 
+  SlidingStrips sliding_;
   const DepthwiseKernels& kernels_ = kernels_for_rows_of<DepthwiseKernels>(spec_.output_channels);
   int64_t lanes_ = kernels_.lanes;
   // Outputs one dilation apart make an undilated layer of their own, which shares its loads.
@@ -124,10 +124,14 @@ class DepthwiseLayer : public Layer {
 
 }  // namespace
 
-std::unique_ptr<Layer> make_depthwise_layer(const LayerSpec& spec) {
+std::unique_ptr<Layer> make_depthwise_layer_with(const LayerSpec& spec, SlidingStrips sliding) {
   const bool fits = spec.groups > 1 && spec.groups == spec.input_channels &&
                     spec.groups == spec.output_channels && !spec.planar_input;
-  return fits ? std::make_unique<DepthwiseLayer>(spec) : nullptr;
+  return fits ? std::make_unique<DepthwiseLayer>(spec, sliding) : nullptr;
+}
+
+std::unique_ptr<Layer> make_depthwise_layer(const LayerSpec& spec) {
+  return make_depthwise_layer_with(spec, {});
 }
 
 }  // namespace oarlock::cpu::conv

@@ -9,10 +9,27 @@ namespace {
 
 using namespace conv;
 
-// In the order of `all_algorithms`. Each is make_NAME_layer in conv/NAME_layer.cpp.
-enum AlgorithmIndex : size_t { kSubpixel, kTransposed, kDepthwise, kNarrow, kAlgorithms = 7 };
-constexpr char kAlgorithmNames[kAlgorithms][12] = {"subpixel", "transposed", "depthwise", "narrow",
-                                                   "fourier",  "winograd",   "grouped"};
+struct AlgorithmText {
+  char name[16];
+  char maker[28];
+  char file[28];
+};
+
+// In the order of `all_algorithms`.
+constexpr AlgorithmText kAlgorithms[] = {
+    {"subpixel", "make_subpixel_layer", "conv/subpixel_layer.cpp"},
+    {"transposed", "make_transposed_layer", "conv/transposed_layer.cpp"},
+    {"depthwise_3_1", "make_sliding_layer<3, 1>", "micro/depthwise_3_1.cpp"},
+    {"depthwise_5_1", "make_sliding_layer<5, 1>", "micro/depthwise_5_1.cpp"},
+    {"depthwise_3_2", "make_sliding_layer<3, 2>", "micro/depthwise_3_2.cpp"},
+    {"depthwise_5_2", "make_sliding_layer<5, 2>", "micro/depthwise_5_2.cpp"},
+    {"depthwise_7_1", "make_sliding_layer<7, 1>", "micro/depthwise_7_1.cpp"},
+    {"depthwise", "make_depthwise_layer", "conv/depthwise_layer.cpp"},
+    {"narrow", "make_narrow_layer", "conv/narrow_layer.cpp"},
+    {"fourier", "make_fourier_layer", "conv/fourier_layer.cpp"},
+    {"winograd", "make_winograd_layer", "conv/winograd_layer.cpp"},
+    {"grouped", "make_grouped_layer", "conv/grouped_layer.cpp"},
+};
 
 constexpr char kActivations[][16] = {"kNone", "kClamp", "kHardSwish", "kHardSigmoid", "kSigmoid",
                                      "kSilu", "kTanh",  "kGelu",      "kGeluTanh",    "kPrelu"};
@@ -63,16 +80,19 @@ std::string epilogue_text(sdk::EmitQuery& query, const Epilogue& epilogue, int64
 // Names the algorithm that the layer has here, so that no other is copied. Where another
 // instruction set cannot take that one, the layer is direct or transposed.
 std::string algorithms_text(sdk::EmitQuery& query, const LayerSpec& spec) {
-  sdk::require(spec.algorithms.size() == kAlgorithms, "an algorithm has no name in generated code");
-  size_t chosen = 0;
-  while (chosen < kAlgorithms && !spec.algorithms[chosen](spec)) ++chosen;
+  sdk::require(spec.algorithms.size() == std::size(kAlgorithms),
+               "an algorithm has no name in generated code");
+  std::string_view chosen;
   std::string name, makers;
-  for (size_t i = 0; i < kAlgorithms; ++i) {
-    const bool is_for_phases = chosen == kTransposed && (i == kDepthwise || i == kNarrow);
-    if (i != chosen && !is_for_phases && !(i == kTransposed && spec.rows.transposed)) continue;
-    add_sources(query, cat("conv/", kAlgorithmNames[i], "_layer.cpp"));
-    name += cat(kAlgorithmNames[i], "_");
-    makers += cat(makers.empty() ? "" : ", ", "cpu::conv::make_", kAlgorithmNames[i], "_layer");
+  for (size_t i = 0; i < spec.algorithms.size(); ++i) {
+    const std::string_view own = kAlgorithms[i].name;
+    if (chosen.empty() && spec.algorithms[i](spec)) chosen = own;
+    const bool is_for_phases = chosen == "transposed" && (own == "depthwise" || own == "narrow");
+    if (own != chosen && !is_for_phases && !(own == "transposed" && spec.rows.transposed)) continue;
+    add_sources(query, kAlgorithms[i].file);
+    if (own.starts_with("depthwise_")) include(query, "conv/depthwise_layer.hpp");
+    name += cat(own, "_");
+    makers += cat(makers.empty() ? "" : ", ", "cpu::conv::", kAlgorithms[i].maker);
   }
   if (name.empty()) return "{}";
   name += "algorithms";

@@ -11,8 +11,10 @@ bool emit_convolution(sdk::EmitQuery& query);
 
 // Copies a file into the project, with all that it needs. Paths start at this backend's folder.
 void add_sources(sdk::EmitQuery& query, std::string_view path);
+// Likewise for a header, which the generated code then includes.
+void include(sdk::EmitQuery& query, std::string_view header);
 
-// Copies drivers/NAME.hpp likewise, and calls the kernel that it makes from `description`.
+// Includes drivers/NAME.hpp, and calls the kernel that it makes from `description`.
 void call_driver(sdk::EmitQuery& query, std::string_view name, std::string_view description,
                  size_t operand_count, bool packs_weights = false);
 

@@ -46,11 +46,14 @@ void add_sources(sdk::EmitQuery& query, std::string_view path) {
   }
 }
 
+void include(sdk::EmitQuery& query, std::string_view header) {
+  add_sources(query, header);
+  query.add_line(OAR_EMIT_INCLUDE, cat("cpu/", header));
+}
+
 void call_driver(sdk::EmitQuery& query, std::string_view name, std::string_view description,
                  size_t operand_count, bool packs_weights) {
-  const std::string header = cat("drivers/", name, ".hpp");
-  add_sources(query, header);
-  query.add_line(OAR_EMIT_INCLUDE, "cpu/" + header);
+  include(query, cat("drivers/", name, ".hpp"));
   if (packs_weights) query.add_line(OAR_EMIT_MEMBER, "cpu::conv::WeightPool weight_pool;");
   query.call_kernel(cat("make_kernel(cpu::", description, packs_weights ? ", weight_pool)" : ")"),
                     operand_count);

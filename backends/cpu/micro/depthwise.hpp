@@ -9,6 +9,29 @@
 
 namespace oarlock::cpu {
 
+struct DepthwiseBlock;
+
+// Columns [column, column + pixels) of every row of the block.
+struct DepthwiseStrip {
+  int64_t column;
+  int64_t pixels;
+  // Of the strip's inputs; the others are padding.
+  int64_t first_real;
+  int64_t last_real;
+  int64_t first_channel;
+  int64_t last_channel;
+};
+
+// Faster code for one width and stride of window. Either may be null.
+struct SlidingStrips {
+  void (*whole_vectors)(const DepthwiseBlock& block, const DepthwiseStrip& strip) = nullptr;
+  void (*part_vectors)(const DepthwiseBlock& block, const DepthwiseStrip& strip) = nullptr;
+};
+
+// Each is in depthwise_TAPS_STRIDE.cpp.
+template <int kTaps, int kStride>
+struct SlidingKernels : SlidingStrips {};
+
 // Row pointers address channel 0 of the block's first column, and strides count floats.
 struct DepthwiseBlock {
   // `kernel_height` for each output row. Null stands for padding.
@@ -32,6 +55,7 @@ struct DepthwiseBlock {
   const float* weights;
   Epilogue epilogue;  // Must fit in registers and have no residual.
   Lookahead* lookahead;
+  SlidingStrips sliding;
 };
 
 struct DepthwiseKernels {

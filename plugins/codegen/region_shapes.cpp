@@ -1,6 +1,8 @@
-#include "loop_shapes.hpp"
+#include "region_shapes.hpp"
 
+#include <algorithm>
 #include <map>
+#include <optional>
 
 namespace oarlock::codegen {
 namespace {
@@ -8,6 +10,46 @@ namespace {
 using namespace sdk;
 
 bool is_fixed(Type type) { return type.is_tensor() && element_count(type.dims()) != kUnknownDim; }
+
+// A truth value as another one, or as that one's opposite.
+struct Truth {
+  Value root;
+  bool is_same = true;
+
+  bool operator==(const Truth&) const = default;
+};
+
+// Of a bool, or of an integer that was cast from one.
+std::optional<Truth> truth_of(Value value) {
+  const Op op = value.producer();
+  std::optional<Truth> inner;
+  if (op.is("tensor.cast") || op.is("tensor.equal") ||
+      (op.is("tensor.not") && value.dtype() == DType::kBool)) {
+    inner = truth_of(op.operand(0));
+  }
+  if (inner && op.is("tensor.cast")) return inner;
+  if (inner && op.is("tensor.not")) return Truth{inner->root, !inner->is_same};
+  if (inner && equal(op.operand(1).known(), Dims{1})) return inner;
+  return value.dtype() == DType::kBool ? std::optional(Truth{value}) : std::nullopt;
+}
+
+Truth entry_of(Op branching, size_t branch) {
+  const Truth condition = *truth_of(branching.operand(0));
+  return {condition.root, condition.is_same == (branch == 0)};
+}
+
+// Whether a result of an `if` is used only where this branch of it was not taken.
+bool is_unread_after(Value result, size_t branch) {
+  const Truth other = entry_of(result.producer(), 1 - branch);
+  return std::ranges::all_of(result.users(), [&](Op user) {
+    for (Block block = user.block(); block != result.block(); block = block.parent().block()) {
+      const Op parent = block.parent();
+      if (parent.is("tensor.if") && entry_of(parent, block == parent.region(0) ? 0 : 1) == other)
+        return true;
+    }
+    return false;
+  });
+}
 
 // Builds a copy of an operation in which every loop assumes its first shapes. That is a proof by
 // induction: the copy fails unless each body also yields those shapes.
@@ -25,6 +67,7 @@ class Copier {
     const Builder::InsertionPoint place = builder_.insertion_point();
     std::vector<Block> regions;
     for (size_t i = 0; i < op.region_count(); ++i) regions.push_back(copy_region(op, i, operands));
+    if (op.is("tensor.if")) fill_placeholders(op, regions);
     builder_.insert_at(place);
     builder_.set_location(op.location());
     const Op made = create_like(op, operands, regions);
@@ -47,6 +90,23 @@ class Copier {
     std::vector<Type> types;
     for (const Value result : op.results()) types.push_back(result.type());
     return builder_.create_typed(op.name(), operands, attrs_of(op), types);
+  }
+
+  // Legacy Paddle writes a choice as two `if`s, each with an empty stand-in that is never read.
+  void fill_placeholders(Op op, const std::vector<Block>& copies) {
+    for (const Value result : op.results()) {
+      const size_t index = result.result_index();
+      for (const size_t branch : {0, 1}) {
+        const Type own = copies[branch].last().operand(index).type();
+        const Type other = copies[1 - branch].last().operand(index).type();
+        if (own == other || !is_fixed(other) || !is_unread_after(result, branch)) continue;
+        builder_.insert_before(copies[branch].last());
+        builder_.set_operand(copies[branch].last(), index,
+                             builder_("tensor.broadcast", {builder_.scalar(other.dtype(), 0),
+                                                           builder_.ints(other.dims())}));
+        has_fixed_more_ = true;
+      }
+    }
   }
 
   Block copy_region(Op op, size_t index, const Values& operands) {
@@ -74,7 +134,7 @@ class Copier {
   bool has_fixed_more_ = false;
 };
 
-bool fix_loops_in(Builder& builder, Op op) {
+bool fix_shapes_in(Builder& builder, Op op) {
   Copier copier(builder);
   builder.insert_before(op);
   Op copy;
@@ -95,12 +155,12 @@ bool fix_loops_in(Builder& builder, Op op) {
 
 }  // namespace
 
-void fix_loop_shapes(Builder& builder) {
+void fix_region_shapes(Builder& builder) {
   // What one loop gives may, once folded, fix the first shapes of the next.
   for (bool changed = true; changed;) {
     changed = false;
     for (const Op op : builder.program().body().ops()) {
-      if (op.region_count() > 0) changed |= fix_loops_in(builder, op);
+      if (op.region_count() > 0) changed |= fix_shapes_in(builder, op);
     }
     if (changed) builder.run_pass("simplify");
   }
