@@ -71,15 +71,17 @@ void add_memory_hooks(oar_backend_def& def) {
   def.deallocate_shared = [](void* state, void* memory) {
     clean_up([&] { device_in(state).pool().deallocate_shared(memory); });
   };
-  def.release_memory = [](void* state) { clean_up([&] { device_in(state).pool().release(); }); };
+  def.release_memory = [](void* state) { clean_up([&] { device_in(state).release_memory(); }); };
   def.copy = copy;
 }
 
 void add_stream_hooks(oar_backend_def& def) {
   def.stream_new = [](void* state, void** out_stream) {
-    return checked([&] { *out_stream = new Stream(device_in(state)); });
+    return checked([&] { *out_stream = device_in(state).take_stream().release(); });
   };
-  def.stream_free = [](void*, void* stream) { clean_up([&] { delete &as_stream(stream); }); };
+  def.stream_free = [](void* state, void* stream) {
+    clean_up([&] { device_in(state).give_back(std::unique_ptr<Stream>(&as_stream(stream))); });
+  };
   def.stream_wait = [](void*, void* stream) { return checked([&] { as_stream(stream).wait(); }); };
   def.stream_follow_default = [](void* state, void* stream) {
     return checked([&] {

@@ -10,6 +10,8 @@
 namespace oarlock::gpu {
 namespace {
 
+constexpr size_t kMaxIdleStreams = 4;
+
 std::atomic<bool> forked_child = false;
 
 int count_devices() {
@@ -87,10 +89,13 @@ void Device::require_kernels_run() {
 }
 
 void Device::close() {
-  if (--sessions_ > 0) return;
+  if (--sessions_ == 0) release_memory();
+}
+
+void Device::release_memory() {
   {
-    const std::lock_guard lock(own_stream_mutex_);
-    own_stream_.reset();
+    const std::lock_guard lock(idle_streams_mutex_);
+    idle_streams_.clear();
   }
   pool_.release();
 }
@@ -101,13 +106,27 @@ std::shared_ptr<void> Device::allocate_owned(size_t bytes) {
           }};
 }
 
-void Device::run_now(const std::function<void(Stream&)>& work) {
-  const std::lock_guard lock(own_stream_mutex_);
-  // After an error the stream goes, so that no unfinished work is left on it.
-  auto stream = own_stream_ ? std::move(own_stream_) : std::make_unique<Stream>(*this);
-  work(*stream);
+std::unique_ptr<Stream> Device::take_stream() {
+  std::unique_lock lock(idle_streams_mutex_);
+  if (idle_streams_.empty()) {
+    lock.unlock();
+    return std::make_unique<Stream>(*this);
+  }
+  std::unique_ptr<Stream> stream = std::move(idle_streams_.back());
+  idle_streams_.pop_back();
+  return stream;
+}
+
+void Device::give_back(std::unique_ptr<Stream> stream) {
   stream->wait();
-  own_stream_ = std::move(stream);
+  const std::lock_guard lock(idle_streams_mutex_);
+  if (idle_streams_.size() < kMaxIdleStreams) idle_streams_.push_back(std::move(stream));
+}
+
+void Device::run_now(const std::function<void(Stream&)>& work) {
+  std::unique_ptr<Stream> stream = take_stream();
+  work(*stream);
+  give_back(std::move(stream));
 }
 
 const Properties& properties_of(const Device& device) { return device.properties(); }

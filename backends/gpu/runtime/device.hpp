@@ -26,6 +26,11 @@ class Device {
   Pool& pool() { return pool_; }
 
   std::shared_ptr<void> allocate_owned(size_t bytes);
+  void release_memory();
+
+  // A stream's pinned memory is slow to get and to free, so a few are kept for their next user.
+  std::unique_ptr<Stream> take_stream();
+  void give_back(std::unique_ptr<Stream> stream);
   // For work that belongs to no run: lends `work` a stream, and waits for it.
   void run_now(const std::function<void(Stream&)>& work);
 
@@ -39,8 +44,8 @@ class Device {
   Pool pool_;
   bool has_run_kernel_ = false;
   std::atomic<int> sessions_ = 0;
-  std::mutex own_stream_mutex_;
-  std::unique_ptr<Stream> own_stream_;
+  std::mutex idle_streams_mutex_;
+  std::vector<std::unique_ptr<Stream>> idle_streams_;
 };
 
 }  // namespace oarlock::gpu
