@@ -9,7 +9,7 @@ namespace {
 template <int kTaps, int kPixels = 1, int kStride = 1>
 struct Depthwise {
   static constexpr int kThreads = 128;
-  static constexpr int kMinBlocks = 4;
+  static constexpr int kMinBlocks = kTaps == 5 ? 3 : 4;
 
   Layer layer;
   Divisor quads;
@@ -22,13 +22,13 @@ struct Depthwise {
     const int channel = 4 * quads.peel(item);
     Pixel pixel = runs.pixel(item);
     pixel.place[2] *= kPixels;
+    const Finisher<4> finish(layer.epilogue, channel);
     Quad sums[kPixels] = {};
     sum_windows(pixel, channel, sums);
     GPU_UNROLL
     for (int i = 0; i < kPixels; ++i, ++pixel.place[2]) {
       if (pixel.place[2] >= layer.row_pixels.sizes[2].value) break;
-      store_lanes(layer.y, layer.y_strides.offset(pixel, channel),
-                  finished(layer.epilogue, pixel, channel, sums[i]));
+      store_lanes(layer.y, layer.y_strides.offset(pixel, channel), finish(pixel, sums[i]));
     }
   }
 

@@ -25,7 +25,7 @@ struct Direct {
     T sum = sum_window(pixel, at.of[0], at.of[1] + column * layer.weight_column_stride);
     if (bias.data) sum = plus(sum, load<T>(bias, channel));
     if constexpr (std::is_same_v<T, float>) {
-      sum = finished<1>(layer.epilogue, pixel, channel, {sum})[0];
+      sum = Finisher<1>(layer.epilogue, channel)(pixel, {sum})[0];
     }
     store(layer.y, at.of[2] + layer.y_strides.offset(pixel, channel), sum);
   }

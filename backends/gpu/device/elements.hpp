@@ -149,12 +149,13 @@ GPU_DEVICE void add_scaled(Vector<T, kLanes>& sums, T factor, const Vector<T, kL
   for (int lane = 0; lane < kLanes; ++lane) sums[lane] += factor * values[lane];
 }
 
+// By value, so that an operand in memory is read by one instruction.
 template <class T, int kLanes>
-GPU_DEVICE Vector<T, kLanes> operator+(const Vector<T, kLanes>& a, const Vector<T, kLanes>& b) {
+GPU_DEVICE Vector<T, kLanes> operator+(Vector<T, kLanes> a, Vector<T, kLanes> b) {
   return each_lane<T, kLanes>([&](int lane) { return a[lane] + b[lane]; });
 }
 template <class T, int kLanes>
-GPU_DEVICE Vector<T, kLanes> operator*(const Vector<T, kLanes>& a, const Vector<T, kLanes>& b) {
+GPU_DEVICE Vector<T, kLanes> operator*(Vector<T, kLanes> a, Vector<T, kLanes> b) {
   return each_lane<T, kLanes>([&](int lane) { return a[lane] * b[lane]; });
 }
 

@@ -63,6 +63,7 @@ GPU_DEVICE T rare_function(Opcode opcode, T a, T b, const FaultFlag& divided_by_
       case Opcode::kAnd: return a != 0 && b != 0;
       case Opcode::kOr: return a != 0 || b != 0;
       case Opcode::kXor: return a != b;
+      case Opcode::kNot: return a == 0;
       case Opcode::kAtan2: return std::atan2(a, b);
       case Opcode::kFloor: return std::floor(a);
       case Opcode::kCeil: return std::ceil(a);

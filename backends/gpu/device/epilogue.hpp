@@ -6,41 +6,50 @@
 
 namespace oarlock::gpu {
 
+// For some neighbouring channels. No load waits for another.
 template <int kLanes>
-GPU_DEVICE Vector<float, kLanes> load_or(PerChannel values, int channel, float absent) {
-  if (!values.data) return repeated<float, kLanes>(absent);
-  if (values.stride == 0) return repeated<float, kLanes>(*values.data);
-  return load_floats<kLanes>(values.data + channel);
-}
+class Finisher {
+ public:
+  using Values = Vector<float, kLanes>;
 
-// Takes the sums of neighbouring channels of one pixel.
-template <int kLanes>
-GPU_DEVICE Vector<float, kLanes> finished(const Epilogue& epilogue, const Pixel& pixel, int channel,
-                                          Vector<float, kLanes> sums) {
-  // All loads come first, so that they wait together.
-  Vector<float, kLanes> residual{}, gate = repeated<float, kLanes>(1);
-  if (epilogue.residual) {
-    Pixel source = pixel;
+  GPU_DEVICE Finisher(const Epilogue& epilogue, int channel)
+      : epilogue_(epilogue),
+        channel_(channel),
+        bias_(load_or(epilogue.bias, 0)),
+        slope_(load_or(epilogue.slope, 0)),
+        scale_(load_or(epilogue.scale, 1)),
+        shift_(load_or(epilogue.shift, 0)) {}
+
+  GPU_DEVICE Values operator()(const Pixel& pixel, Values sums) const {
+    Values residual{}, gate = repeated<float, kLanes>(1);
+    if (epilogue_.residual) residual = load_floats<kLanes>(residual_of(pixel));
+    if (const Gate& gates = epilogue_.gate; gates.data) {
+      gate = load_floats<kLanes>(gates.data + pixel.image * gates.image_stride + channel_);
+    }
+    sums = (sums + bias_) * gate;
+    if (!epilogue_.residual_last) sums = sums + residual;
+    sums = activated(epilogue_.activation, sums, slope_) * scale_ + shift_;
+    return epilogue_.residual_last ? sums + residual : sums;
+  }
+
+ private:
+  GPU_DEVICE Values load_or(PerChannel values, float absent) const {
+    return each_lane<float, kLanes>([&](int lane) {
+      return values.data ? values.data[(channel_ + lane) * values.stride] : absent;
+    });
+  }
+
+  GPU_DEVICE const float* residual_of(Pixel pixel) const {
     GPU_UNROLL
     for (int axis = 0; axis < kSpatialAxes; ++axis) {
-      source.place[axis] >>= epilogue.repeat_bits[axis];
+      pixel.place[axis] >>= epilogue_.repeat_bits[axis];
     }
-    residual =
-        load_floats<kLanes>(epilogue.residual + epilogue.residual_strides.offset(source, channel));
+    return epilogue_.residual + epilogue_.residual_strides.offset(pixel, channel_);
   }
-  if (epilogue.gate.data) {
-    gate = load_floats<kLanes>(epilogue.gate.data + pixel.image * epilogue.gate.image_stride +
-                               channel);
-  }
-  const auto bias = load_or<kLanes>(epilogue.bias, channel, 0);
-  const auto slope = load_or<kLanes>(epilogue.slope, channel, 0);
-  const auto scale = load_or<kLanes>(epilogue.scale, channel, 1);
-  const auto shift = load_or<kLanes>(epilogue.shift, channel, 0);
 
-  sums = (sums + bias) * gate;
-  if (!epilogue.residual_last) sums = sums + residual;
-  sums = activated(epilogue.activation, sums, slope) * scale + shift;
-  return epilogue.residual_last ? sums + residual : sums;
-}
+  const Epilogue& epilogue_;
+  int channel_;
+  Values bias_, slope_, scale_, shift_;
+};
 
 }  // namespace oarlock::gpu

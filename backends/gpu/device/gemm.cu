@@ -85,7 +85,9 @@ struct Gemm {
     }
     sync_block();
     if constexpr (kSlices > 1) {
-      for (int quad = thread_index(); quad < kTileQuads; quad += kThreads) {
+      GPU_UNROLL
+      for (int first = 0; first < kTileQuads; first += kThreads) {
+        const int quad = first + thread_index();
         Quad total = shared.sums[0][quad];
         GPU_UNROLL
         for (int i = 1; i < kSlices; ++i) total = total + shared.sums[i][quad];
@@ -158,6 +160,7 @@ struct Gemm {
     int cell = left + column;
     const int channel = first_channel + layer.output_channels.peel(cell);
     const Pixel within_block = layer.shuffle.block.pixel(cell);
+    const Finisher<kLanes> finish(layer.epilogue, channel);
     const int rows = lesser(kRows, layer.rows - top);
     GPU_KEEP_ROLLED
     for (int row = thread_index() / kWriters; row < rows; row += kThreads / kWriters) {
@@ -165,8 +168,7 @@ struct Gemm {
       if (layer.shuffle.is_used && !move_to_output(pixel, within_block)) continue;
       const auto sums = load_floats<kLanes>(reinterpret_cast<const float*>(shared.sums[0]) +
                                             row * kColumns + column);
-      store_floats(y + layer.y_strides.offset(pixel, channel),
-                   finished(layer.epilogue, pixel, channel, sums));
+      store_floats(y + layer.y_strides.offset(pixel, channel), finish(pixel, sums));
     }
   }
 

@@ -59,8 +59,8 @@ struct Layer {
   PixelShuffle shuffle;
   Epilogue epilogue;
 
-  // Whether four neighbouring channels can be read or written at once. The last covers all that the
-  // epilogue touches.
+  // Whether four neighbouring channels can be read or written at once. The last also covers the
+  // gate and the residual.
   bool x_in_quads = false, weights_in_quads = false, y_in_quads = false;
 };
 

@@ -1,5 +1,5 @@
 // The base of the host's side of every kernel. It turns shapes into a launch's arguments on each
-// run, which takes far less than the launch, and so needs no plan.
+// run, when the addresses and so their alignment are known.
 #pragma once
 
 #include "ops/tensors.hpp"

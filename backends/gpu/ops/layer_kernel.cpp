@@ -27,7 +27,7 @@ class LayerKernel final : public DeviceKernel {
     } else {
       wide_bias = source_of(call.operand(kBias));
     }
-    runner_.run(stream_of(call), layer, wide_bias, call.scratch());
+    runner_.run(call, layer, wide_bias, call.scratch());
   }
 
  private:
@@ -52,7 +52,7 @@ class LayerKernel final : public DeviceKernel {
 
   void reserve(sdk::Preparation& preparation) const override {
     const Layer layer = describe(preparation);
-    preparation.set_scratch(runner_.scratch_bytes(layer));
+    preparation.set_scratch(runner_.plan(preparation, layer));
     preparation.set_flops(2.0 * layer.batches * layer.rows * layer.columns * layer.depth);
   }
 

@@ -29,13 +29,10 @@ Alignment batch_alignment(const Layer& layer, int tensor) {
   return alignment;
 }
 
-// Whether all that the epilogue touches is aligned. The number of channels is the caller's affair.
+// Whether y, the gate and the residual are aligned. The number of channels is the caller's affair.
 bool finishes_in_quads(const Layer& layer) {
   const Epilogue& epilogue = layer.epilogue;
   Alignment alignment = batch_alignment(layer, 2).image(layer.y.data, layer.y_strides);
-  for (const PerChannel& values : {epilogue.bias, epilogue.slope, epilogue.scale, epilogue.shift}) {
-    if (values.stride != 0) alignment.address(values.data);
-  }
   if (epilogue.residual) alignment.image(epilogue.residual, epilogue.residual_strides);
   return alignment.address(epilogue.gate.data).allows_quads();
 }
@@ -102,13 +99,15 @@ bool LayerRunner::is_depthwise(const Layer& layer) const {
          finishes_in_quads(layer);
 }
 
-size_t LayerRunner::scratch_bytes(const Layer& layer) const {
-  return is_tiled(layer) ? partial_sum_bytes(layer, choose_tiling(layer, policy_)) : 0;
+size_t LayerRunner::plan(sdk::Preparation& preparation, const Layer& layer) const {
+  if (!is_tiled(layer)) return 0;
+  return partial_sum_bytes(layer, preparation.plan(choose_tiling(layer, policy_)));
 }
 
-void LayerRunner::run(Stream& stream, Layer layer, Source bias, void* scratch) const {
+void LayerRunner::run(const sdk::Call& call, Layer layer, Source bias, void* scratch) const {
+  Stream& stream = stream_of(call);
   if (is_tiled(layer)) {
-    Tiling tiling = choose_tiling(layer, policy_);
+    Tiling tiling = call.plan<Tiling>();
     tiling.partial_sums = static_cast<float*>(scratch);
     find_quads(layer);
     launch_gemm(stream, layer, tiling);

@@ -15,8 +15,9 @@ class LayerRunner {
               size_t weights_operand);
 
   Layer describe(sdk::Tensor x, sdk::Tensor weights, sdk::Tensor y) const;
-  size_t scratch_bytes(const Layer& layer) const;
-  void run(Stream& stream, Layer layer, Source bias, void* scratch) const;
+  // Keeps the tiling as the kernel's plan, and gives the bytes of scratch that `run` needs.
+  size_t plan(sdk::Preparation& preparation, const Layer& layer) const;
+  void run(const sdk::Call& call, Layer layer, Source bias, void* scratch) const;
 
  private:
   bool is_tiled(const Layer& layer) const;

@@ -31,7 +31,7 @@ class Recurrent final : public DeviceKernel {
     const sdk::Tensor y = call.result(0);
     const Scratch scratch = scratch_of(call);
     if (y.count() > 0) {
-      projection_.run(stream, projection_of(call, call.scratch()), {},
+      projection_.run(call, projection_of(call, call.scratch()), {},
                       call.scratch() + scratch.partial_sums);
     }
     const auto operand = [&](Operand index) { return source_of(call.operand(index)); };
@@ -89,7 +89,7 @@ class Recurrent final : public DeviceKernel {
 
   void reserve(sdk::Preparation& preparation) const override {
     preparation.set_scratch(scratch_of(preparation).partial_sums +
-                            projection_.scratch_bytes(projection_of(preparation, nullptr)));
+                            projection_.plan(preparation, projection_of(preparation, nullptr)));
   }
 
   LayerRunner projection_;

@@ -19,15 +19,15 @@ void Registry::add_option(std::string_view name, int32_t kind, const char* initi
       {.name = own(name).c_str(), .doc = doc, .kind = kind, .default_value = initial});
 }
 
-void Registry::add_fusion(std::string_view name, const char* doc, std::string_view op,
-                          void (*fuse)(sdk::Builder&, const std::string&)) {
+void Registry::add_pass(std::string_view name, const char* doc,
+                        std::function<void(sdk::Builder&)> run) {
   registrar_.add_pass({
       .name = cat(backend_, "-", name).c_str(),
       .doc = doc,
       .stage = OAR_STAGE_BACKEND,
       .order = pass_order_ += 100,
       .backend = backend_,
-      .run = [fuse, op = own(op)](sdk::Builder& builder) { fuse(builder, op); },
+      .run = std::move(run),
   });
 }
 
@@ -47,15 +47,21 @@ void add_operators(sdk::Registrar& registrar, const char* backend) {
         add_excitation, add_resampling, add_lanes, add_indexing, add_attention, add_recurrent}) {
     add(registry);
   }
-  registry.add_fusion("fuse-excitations",
-                      "Computes the gate of a squeeze-and-excitation block in two launches.",
-                      "excitation", fuse_excitations);
-  registry.add_fusion("fuse-layers",
-                      "Fuses gates, bias, activation, affine and residual into convolutions and "
-                      "matmuls.",
-                      "layer", fuse_layers);
-  registry.add_fusion("fuse-elementwise", "Runs connected elementwise operators in one launch.",
-                      "elementwise", fuse_elementwise);
+  const auto making = [&](const char* op, void (*fuse)(sdk::Builder&, const std::string&)) {
+    return [fuse, name = registry.own(op)](sdk::Builder& builder) { fuse(builder, name); };
+  };
+  registry.add_pass("widen-layers",
+                    "Gives convolutions and matmuls of 16-bit floats to the f32 kernels.",
+                    widen_layers);
+  registry.add_pass("fuse-excitations",
+                    "Computes the gate of a squeeze-and-excitation block in two launches.",
+                    making("excitation", fuse_excitations));
+  registry.add_pass("fuse-layers",
+                    "Fuses gates, bias, activation, affine and residual into convolutions and "
+                    "matmuls.",
+                    making("layer", fuse_layers));
+  registry.add_pass("fuse-elementwise", "Runs connected elementwise operators in one launch.",
+                    making("elementwise", fuse_elementwise));
 }
 
 }  // namespace oarlock::gpu

@@ -25,9 +25,8 @@ class Registry {
   }
   void add_op(std::string_view name, sdk::OpDef def);
   void add_option(std::string_view name, int32_t kind, const char* initial, const char* doc);
-  // Passes run in the order of these calls. Each is given the name of the backend's operator `op`.
-  void add_fusion(std::string_view name, const char* doc, std::string_view op,
-                  void (*fuse)(sdk::Builder&, const std::string& op));
+  // Passes run in the order of these calls.
+  void add_pass(std::string_view name, const char* doc, std::function<void(sdk::Builder&)> run);
 
  private:
   sdk::Registrar& registrar_;

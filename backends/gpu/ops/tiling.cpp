@@ -19,8 +19,9 @@ double estimated_cycles(const Layer& layer, const Tiling& tiling, int multiproce
   // each float gathered into it.
   constexpr double kPerRead = 2, kPerGather = 8;
   constexpr double kPerOutput = 32;
-  // Waits that other resident blocks do not hide: at each step, and at a block's start and end.
-  constexpr double kStepWait = 300, kBlockWait = 1500;
+  // Waits that other resident blocks do not hide: at each step, at each of a thread's stores, and
+  // at a block's start and end.
+  constexpr double kStepWait = 300, kStoreWait = 250, kBlockWait = 1500;
   constexpr double kSplitWait = 2000, kPartialSumsPerCycle = 12;
 
   const TileShape& shape = kTileShapes[tiling.shape];
@@ -28,10 +29,12 @@ double estimated_cycles(const Layer& layer, const Tiling& tiling, int multiproce
   const double reads = 1.0 / shape.thread_rows + 1.0 / shape.thread_columns;
   const double step =
       shape.depth * (cells * (1 + kPerRead * reads) + kPerGather * (shape.rows + shape.columns));
+  const double waits =
+      tiling.steps * kStepWait + cells / 4 / shape.threads() * kStoreWait + kBlockWait;
   const int64_t blocks = divide_up(tile_count(layer, shape) * tiling.splits, multiprocessors);
   const int64_t waves = divide_up(blocks, shape.resident_blocks);
   return static_cast<double>(blocks) * (tiling.steps * step + kPerOutput * cells) / kLanes +
-         static_cast<double>(waves) * (tiling.steps * kStepWait + kBlockWait) +
+         static_cast<double>(waves) * waits +
          (tiling.splits > 1 ? kSplitWait + tiling.splits * cells / kPartialSumsPerCycle : 0);
 }
 
@@ -56,7 +59,8 @@ Tiling choose_tiling(const Layer& layer, const TilingPolicy& policy) {
       if (cycles < fewest) best = tiling;
       fewest = lesser(fewest, cycles);
       // Splitting is only for filling the device.
-      if (tile_count(layer, kTileShapes[shape]) * splits > 4 * policy.multiprocessors) break;
+      const int64_t blocks = tile_count(layer, kTileShapes[shape]) * splits;
+      if (tiling.steps == 1 || blocks > 4 * policy.multiprocessors) break;
     }
   }
   return best;

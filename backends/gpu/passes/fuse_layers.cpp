@@ -130,11 +130,11 @@ class Fusion {
 };
 
 bool is_fusable_layer(Op op) {
-  const bool is_matmul = op.is("tensor.matmul");
-  if (!is_matmul && !op.is("tensor.conv") && !op.is("tensor.conv_transpose")) return false;
+  if (!is_layer(op)) return false;
   const Value weights = op.operand(kWeights), bias = op.operand(kBias);
   return op.result().dtype() == DType::kF32 && op.result().rank() <= kMaxImageRank &&
-         sdk::element_count(weights.dims()) > 0 && (!is_matmul || weights.rank() == 2) &&
+         sdk::element_count(weights.dims()) > 0 &&
+         (!op.is("tensor.matmul") || weights.rank() == 2) &&
          (!bias || is_per_channel(bias, op.result()));
 }
 

@@ -1,4 +1,4 @@
-// The passes of the GPU backends. Each saves launches, and is given the name of what it makes.
+// The passes of the GPU backends. Each fusion is given the name of the operator that it makes.
 #pragma once
 
 #include <string>
@@ -7,9 +7,14 @@
 
 namespace oarlock::gpu {
 
+void widen_layers(sdk::Builder& builder);
 void fuse_excitations(sdk::Builder& builder, const std::string& fused);
 void fuse_layers(sdk::Builder& builder, const std::string& fused);
 void fuse_elementwise(sdk::Builder& builder, const std::string& fused);
+
+inline bool is_layer(sdk::Op op) {
+  return op.is("tensor.conv") || op.is("tensor.conv_transpose") || op.is("tensor.matmul");
+}
 
 // Null unless the result has one use, in the same block.
 inline sdk::Op successor(sdk::Op op) {
