@@ -2,6 +2,7 @@
 
 import os
 import sys
+import types
 import warnings
 
 GROUP = "oarlock.plugins"
@@ -26,7 +27,10 @@ def _is_mentioned() -> bool:
 
 
 def plugin_paths() -> list[str]:
-    """Each entry point is the path of a plugin or of a folder of them, or a function giving it."""
+    """Each entry point is the path of a plugin or of a folder of them, or a function giving it.
+
+    Or it is a module, which defines its dialects and passes as it is imported.
+    """
     if not _is_mentioned():
         return []
     from importlib import metadata
@@ -35,7 +39,8 @@ def plugin_paths() -> list[str]:
     for entry_point in metadata.entry_points(group=GROUP):
         try:
             target = entry_point.load()
-            paths.append(os.path.abspath(target() if callable(target) else target))
+            if not isinstance(target, types.ModuleType):
+                paths.append(os.path.abspath(target() if callable(target) else target))
         except Exception as error:
             message = f"skipped the {GROUP} entry point {entry_point.name}: {error!r}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -12,8 +12,12 @@ from oarlock._plugins import load_entry_points
 from oarlock._settings import Options, options_as_text
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     import numpy as np
     import numpy.typing as npt
+
+    from oarlock import ir
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
@@ -43,11 +47,24 @@ def tensor_infos(rows: Iterable[_core.TensorRow]) -> list[TensorInfo]:
 
 
 class Program:
-    """Operations and parameters. `load_program` makes one, and `str` gives its text form."""
+    """Operations and parameters. `load_program` reads one, and `str` gives its text form.
 
-    def __init__(self, core: _core.Program) -> None:
+    `Program()` is empty, for `edit` to fill.
+    """
+
+    def __init__(self, core: _core.Program | None = None) -> None:
+        if core is None:
+            from oarlock.ir._editing import empty_core
+
+            core = empty_core()
+        elif not isinstance(core, _core.Program):
+            raise Error("Program() is an empty program; load_program reads a model")
         self._core = core
         self._revision = 0
+        self._body: ir.Block | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_program, (_core.serialize_graph(self._core, ".oar"),)
 
     def __str__(self) -> str:
         return self._core.text()
@@ -68,6 +85,22 @@ class Program:
     def operations(self) -> list[OperationInfo]:
         """In program order, each followed by those in its regions."""
         return [OperationInfo(*row) for row in self._core.operations()]
+
+    @property
+    def body(self) -> ir.Block:
+        """The operations as a graph, to read from any thread until the program is next edited."""
+        from oarlock.ir._editing import body_of
+
+        return body_of(self)
+
+    def edit(self) -> AbstractContextManager[ir.Builder]:
+        """`with program.edit() as builder:` changes the program, or after an error does not.
+
+        The builder starts at the end of `builder.body`. Sessions that exist stay as they are.
+        """
+        from oarlock.ir._editing import edit
+
+        return edit(self)
 
     def parameter(self, name: str) -> npt.NDArray[Any]:
         """A copy of a parameter's value."""

@@ -57,6 +57,10 @@ void throw_error(oar_error* error) {
   throw Error(is_known ? static_cast<ErrorCode>(owned.code()) : ErrorCode::kInternal, owned.what());
 }
 
+void verify_program(const oar_program* program) {
+  api::translate_errors([&] { ir::verify(*program); });
+}
+
 struct Draft::State {
   std::unique_ptr<ir::Program> program;
   plugin::ParameterEnvironment environment;

@@ -27,6 +27,9 @@ OARLOCK_API oar_error* error_with_cause(ErrorCode code, std::string_view message
 // Takes an error of the C ABI, and throws it as this API does.
 [[noreturn]] OARLOCK_API void throw_error(oar_error* error);
 
+// Throws if a value is used where it is not visible, a region lacks its end, and the like.
+OARLOCK_API void verify_program(const oar_program* program);
+
 // A private copy of a program, to read and edit through the C ABI. Its handles live as long as it.
 class OARLOCK_API Draft {
  public:
