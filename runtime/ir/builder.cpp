@@ -179,6 +179,7 @@ void oar_builder::erase_dead(Block& block) {
 
 void oar_builder::move(Operation& op) {
   check_alive(op);
+  while (point.before && point.before->info.is_erased) point.before = point.before->next;
   if (point.before == &op) return;
   op.block->unlink(&op);
   insert(op);

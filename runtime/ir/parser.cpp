@@ -1,11 +1,13 @@
 #include "ir/parser.hpp"
 
 #include <bit>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstring>
 
 #include "ir/attribute_parser.hpp"
 #include "ir/printer.hpp"
 #include "ir/variable.hpp"
+#include "oarlock/sdk/format_limits.hpp"
 
 namespace oarlock::ir {
 namespace {
@@ -189,6 +191,7 @@ class Parser {
 
     blamed_ = start;
     builder_.point = {&block, nullptr};
+    sdk::check_operator_count(builder_.program.mark().ops + 1);
     Operation* made = builder_.create(std::move(op));
     std::tie(made->line, made->column) = place;
     if (constant) made->results[0]->set_constant(std::move(constant));
@@ -204,7 +207,7 @@ class Parser {
   const char* counted_;  // Is at `line_` and `column_`.
   uint32_t line_ = 1;
   uint32_t column_ = 1;
-  std::unordered_map<std::string_view, Value*> values_;
+  boost::unordered_flat_map<std::string_view, Value*, std::hash<std::string_view>> values_;
   std::vector<std::string_view> defined_;
   const char* blamed_ = nullptr;  // Where an error points, if not at the next token.
 };
@@ -212,8 +215,10 @@ class Parser {
 }  // namespace
 
 bool looks_like_text_form(std::string_view head) {
-  const Lexer lexer(head);
+  Lexer lexer(head);
   const std::string_view word = lexer.peek_word();
+  // An operation without results, such as a function.
+  if (dialect_of(word) != word) return lexer.accept(word) && lexer.at("{");
   return lexer.at("%") || word == "oir" || word == "attribute" || word == "parameter";
 }
 

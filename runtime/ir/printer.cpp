@@ -1,5 +1,6 @@
 #include "ir/printer.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 
 #include "ir/catalog.hpp"
@@ -176,7 +177,7 @@ class Printer {
 
   bool prints_all_;
   std::string out_;
-  std::unordered_map<const Value*, size_t> numbers_;
+  boost::unordered_flat_map<const Value*, size_t> numbers_;
 };
 
 }  // namespace

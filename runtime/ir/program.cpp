@@ -11,7 +11,7 @@ std::unique_ptr<Program> oar_program::clone() const {
   copy->format = format;
   copy->parameters_ = parameters_;
   copy->parameter_indices_ = parameter_indices_;
-  ValueMap values;
+  ValueMap values(values_.size());
   for (const Operation* op = body->first; op; op = op->next) {
     copy->body->insert(copy->clone(*op, values), nullptr);
   }
@@ -52,11 +52,11 @@ Operation* oar_program::clone(const Operation& op, ValueMap& values) {
     copied->known = result->known;
     if (op.record == builtin().constant) copied->constant = result->constant;
   }
-  std::vector<Value*> operands(op.operands.begin(), op.operands.end());
+  auto operands = op.operands;
   for (Value*& operand : operands) {
     if (const auto found = values.find(operand); found != values.end()) operand = found->second;
   }
-  copy->set_operands(operands);
+  copy->set_operands({operands.data(), operands.size()});
   return copy;
 }
 

@@ -1,6 +1,7 @@
 // A program: a block of operations, and the parameters that they name.
 #pragma once
 
+#include <boost/container/deque.hpp>
 #include <deque>
 #include <map>
 #include <memory>
@@ -13,6 +14,11 @@ namespace oarlock::ir {
 
 using Program = oar_program;
 using ValueMap = std::unordered_map<const Value*, Value*>;
+
+// In long runs, so that a walk of a large program reads memory in order.
+template <class T>
+using StableList = boost::container::deque<
+    T, void, boost::container::deque_options_t<boost::container::block_bytes<16384>>>;
 
 struct Parameter {
   std::string_view name;
@@ -54,8 +60,8 @@ struct oar_program {
   void clear_parameters();
 
  private:
-  std::deque<oar_op> ops_;
-  std::deque<oar_value> values_;
+  oarlock::ir::StableList<oar_op> ops_;
+  oarlock::ir::StableList<oar_value> values_;
   std::deque<oar_block> blocks_;
   std::vector<oarlock::ir::Parameter> parameters_;
   std::unordered_map<std::string_view, size_t> parameter_indices_;
