@@ -66,9 +66,11 @@ bool offer_to_users(Builder& b, Op transpose) {
       continue;
     }
     b.insert_before(user);
+    b.set_location(user.location());
     is_taken |= simplify_movement(b, user);
   }
   if (!transpose.is_erased()) b.insert_before(transpose);
+  b.set_location(transpose.location());
   return is_taken;
 }
 

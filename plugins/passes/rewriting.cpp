@@ -83,6 +83,7 @@ void set_operands(Builder& b, Op op, ValueList operands) {
 Op clone(Builder& b, Op op, ValueList operands, const Attrs& changes) {
   Attrs attrs = attrs_of(op);
   attrs.insert(attrs.end(), changes.begin(), changes.end());
+  b.set_location(op.location());
   return b.create(op.name(), operands, attrs);
 }
 
