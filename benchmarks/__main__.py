@@ -12,13 +12,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks import assets, generated, latency, load, loops, machine, onnx_models, sizes, tables
+from benchmarks import (
+    assets,
+    generated,
+    large_program,
+    latency,
+    load,
+    loops,
+    machine,
+    onnx_models,
+    sizes,
+    tables,
+)
 from benchmarks.ocr import programs
 from benchmarks.process import ENGINES
 from benchmarks.publish import publish, write_atomically
 from benchmarks.workloads import WORKLOADS
 
-SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx", "generated"]
+SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx", "ir", "generated"]
 SELECTORS = ["suites", "workloads", "engines", "threads", "rounds"]
 
 
@@ -97,6 +108,9 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
         for program, title in programs.PROGRAMS.items():
             with step(f"{title} reading a page"):
                 results["programs"][title] = programs.measure(program)
+    if "ir" in suites and "oarlock" in engines:
+        with step("a program of 100,000 operators"):
+            results["ir"] = large_program.measure(arguments.rounds or 5)
     if "loops" in suites and {"oarlock", "paddle"} <= set(engines):
         for name in loops.MODELS:
             with step(name):

@@ -182,6 +182,13 @@ def programs_section(results: Results) -> str:
     return table(["Program", "Measure", "oarlock", "Paddle", "Lead"], rows, 2) if rows else ""
 
 
+def ir_section(results: Results) -> str:
+    if not (seconds := results.get("ir")):
+        return ""
+    row = [f"{value:.2f}" for value in (*seconds.values(), sum(seconds.values()))]
+    return table(["Seconds", "Parse", "Optimise", "Print", "All"], [["100,000 operators", *row]])
+
+
 def loops_section(results: Results) -> str:
     rows = [
         [f"`{name}`", *compared(engines, time_ms)]
@@ -243,6 +250,7 @@ def sections(results: Results) -> dict[str, str]:
         "load": load_section(results),
         "sizes": sizes_section(results),
         "programs": programs_section(results),
+        "ir": ir_section(results),
         "loops": loops_section(results),
         "onnx": onnx_section(results),
         "generated": generated_section(results),
