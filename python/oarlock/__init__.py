@@ -23,7 +23,7 @@ from oarlock._program import OperationInfo, Program, TensorInfo, load_program
 from oarlock._session import Placement, ProfileEvent, Session, Target
 
 if TYPE_CHECKING:
-    from oarlock import compat, inference, ir, static
+    from oarlock import compat, inference, ir, optimizer, static, viz
     from oarlock._checkpoint import load, save
     from oarlock._codegen import codegen
 
@@ -51,10 +51,12 @@ __all__ = [
     "load_program",
     "operators",
     "optimize",
+    "optimizer",
     "plugins",
     "run_passes",
     "save",
     "static",
+    "viz",
 ]
 
 
@@ -64,7 +66,7 @@ def __getattr__(name: str) -> Any:
         return getattr(importlib.import_module("oarlock._checkpoint"), name)
     if name == "codegen":
         return importlib.import_module("oarlock._codegen").codegen
-    if name in ("compat", "inference", "ir", "static"):
+    if name in ("compat", "inference", "ir", "optimizer", "static", "viz"):
         return importlib.import_module(f"oarlock.{name}")
     if not name.startswith("_"):
         tensor_api = importlib.import_module("oarlock._tensor_api").NAMES

@@ -6,7 +6,7 @@ add_custom_command(OUTPUT functions.cpp
   DEPENDS bind_functions.py ${declarations})
 
 pybind11_add_module(oarlock_python_eager NO_EXTRAS OPT_SIZE
-  ../casters.cpp arguments.cpp capsules.cpp module.cpp tensor_type.cpp
+  ../casters.cpp arguments.cpp capsules.cpp module.cpp tensor_type.cpp training.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/functions.cpp)
 # Every call of an operator goes through these.
 set_source_files_properties(arguments.cpp tensor_type.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -11,6 +11,7 @@
 #include "oarlock/eager.hpp"
 #include "oarlock/indexing.hpp"
 #include "tensor_caster.hpp"
+#include "training.hpp"
 
 namespace oarlock::python {
 namespace {
@@ -210,6 +211,7 @@ PYBIND11_MODULE(_eager, module) {
   bind_history(module);
   bind_graph(module);
   bind_programs(module);
+  bind_training(module);
 }
 
 }  // namespace oarlock::python

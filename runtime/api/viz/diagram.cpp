@@ -81,9 +81,12 @@ class Writer {
                 diagram_.arrows_point_back ? "back" : "forward", "];\n");
     write_frame(0);
     for (const Diagram::Link& link : diagram_.links) {
-      if (box_of_[link.from] == box_of_[link.to]) continue;
-      out_ += cat("n", box_of_[link.from], " -> n", box_of_[link.to],
-                  link.is_faint ? " [style=dashed, color=\"#94a3b8\"]" : "", ";\n");
+      const size_t from = box_of_[link.from], to = box_of_[link.to];
+      if (from == to) continue;
+      // Keeps the main path straight. Links that skip part of it would pull it ever further aside.
+      const char* weight = to == from + 1 ? " [weight=8]" : "";
+      out_ += cat("n", from, " -> n", to,
+                  link.is_faint ? " [style=dashed, color=\"#94a3b8\"]" : weight, ";\n");
     }
     return out_ + "}\n";
   }

@@ -25,6 +25,7 @@ std::string type_text(const Type& type) {
 }
 
 std::string attribute_text(const Attribute& attr) {
+  if (attr.info.kind == OAR_ATTR_FLOAT) return cat(static_cast<float>(attr.items<double>()[0]));
   std::string text;
   print_attribute(text, attr);
   return attr.info.kind == OAR_ATTR_STRING ? std::string(attr.string()) : compact(text);
