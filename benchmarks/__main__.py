@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks import (
     assets,
+    eager,
     generated,
     large_program,
     latency,
@@ -29,7 +30,7 @@ from benchmarks.process import ENGINES
 from benchmarks.publish import publish, write_atomically
 from benchmarks.workloads import WORKLOADS
 
-SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx", "ir", "generated"]
+SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx", "ir", "generated", "eager"]
 SELECTORS = ["suites", "workloads", "engines", "threads", "rounds"]
 
 
@@ -129,6 +130,9 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
         for name in generated.MODELS:
             with step(f"{name} as generated C++"):
                 results.setdefault("generated", {})[name] = generated.measure(name)
+    if "eager" in suites and {"oarlock", "paddle"} <= set(engines):
+        with step("eager calls and training steps"):
+            results["eager"] = eager.measure(min(arguments.rounds or 3, 3))
     return results
 
 

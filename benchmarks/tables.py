@@ -197,6 +197,14 @@ def loops_section(results: Results) -> str:
     return table(["ms", "oarlock", "Paddle", "Lead"], rows) if rows else ""
 
 
+def eager_section(results: Results) -> str:
+    rows = [
+        [title, *compared(engines, operator.itemgetter("microseconds"))]
+        for title, engines in results.get("eager", {}).items()
+    ]
+    return table(["µs", "oarlock", "Paddle", "Lead"], rows) if rows else ""
+
+
 def onnx_section(results: Results) -> str:
     ocr, minilm = (results.get("onnx", {}).get(part, {}) for part in ("ocr", "minilm"))
     rows = []
@@ -252,6 +260,7 @@ def sections(results: Results) -> dict[str, str]:
         "programs": programs_section(results),
         "ir": ir_section(results),
         "loops": loops_section(results),
+        "eager": eager_section(results),
         "onnx": onnx_section(results),
         "generated": generated_section(results),
     }

@@ -24,8 +24,10 @@ from oarlock._session import Placement, ProfileEvent, Session, Target
 
 if TYPE_CHECKING:
     from oarlock import compat, inference, ir, optimizer, static, viz
+    from oarlock._autograd import grad, no_grad
     from oarlock._checkpoint import load, save
     from oarlock._codegen import codegen
+    from oarlock._tensor import Tensor, to_tensor
 
 __version__ = _core.version()
 __all__ = [
@@ -39,16 +41,19 @@ __all__ = [
     "Program",
     "Session",
     "Target",
+    "Tensor",
     "TensorInfo",
     "codegen",
     "compat",
     "differentiate",
+    "grad",
     "inference",
     "ir",
     "load",
     "load_backend",
     "load_plugins",
     "load_program",
+    "no_grad",
     "operators",
     "optimize",
     "optimizer",
@@ -56,6 +61,7 @@ __all__ = [
     "run_passes",
     "save",
     "static",
+    "to_tensor",
     "viz",
 ]
 
@@ -73,3 +79,7 @@ def __getattr__(name: str) -> Any:
         if name in tensor_api:
             return globals().setdefault(name, tensor_api[name])
     raise AttributeError(f"module 'oarlock' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *importlib.import_module("oarlock._tensor_api").NAMES})

@@ -137,7 +137,7 @@ Tensor Tensor::contiguous() const {
   } else if (size() == 0) {
     copy = api::make_tensor(elements);
   } else {
-    throw Error(ErrorCode::kUnsupported, "a tensor on a device must be contiguous");
+    copy = api::gather_on_device(*this);
   }
   copy.state_->edge = state_->edge;
   copy.state_->stop_gradient = state_->stop_gradient;
@@ -151,6 +151,8 @@ void Tensor::set_value(const Tensor& value) const {
               " over ", *this);
   api::expect(!elements.storage->is_read_only, "the tensor's memory is read-only");
   if (!device().is_host()) {
+    api::expect(size() == 0 || api::is_contiguous(elements),
+                "a tensor on a device can be changed in place only if it is dense");
     const bool is_direct =
         value.device().is_host() || (api::is_same_device(value.device(), device()) &&
                                      api::elements_of(value).storage != elements.storage);

@@ -12,6 +12,7 @@
 #include "api/eager/recent_map.hpp"
 #include "api/eager/recorder.hpp"
 #include "api/eager/tracing.hpp"
+#include "api/fork_delay.hpp"
 #include "exec/workers.hpp"
 #include "oarlock/eager.hpp"
 #include "plugin/loader.hpp"
@@ -55,13 +56,16 @@ class CallRecorder final : public Recorder {
   CallRecorder(const Call& call, Ints dims, bool is_shared) : call_(call), is_shared_(is_shared) {
     for (const Argument& argument : call.arguments) {
       for (const Tensor& tensor : argument.tensors) {
-        add_input(tensor.dtype(), dims.first(tensor.ndim()), argument.kind == Argument::kLiteral);
+        // Paddle's nodes have no edge for positions, labels and masks either.
+        add_input(tensor.dtype(), dims.first(tensor.ndim()),
+                  argument.kind == Argument::kLiteral || !is_float(tensor.dtype()));
         dims = dims.subspan(tensor.ndim());
       }
     }
   }
 
   std::shared_ptr<Function> make_function() {
+    const ForkDelay delay;
     size_t count = 0;
     for (ir::Value* result : record(call_)) output(cat("y", count++), result);
     return std::make_shared<Function>(finish(),

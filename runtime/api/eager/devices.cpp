@@ -1,10 +1,13 @@
 #include "api/eager/devices.hpp"
 
+#include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "api/bridge.hpp"
 #include "exec/compiler.hpp"
 #include "exec/workers.hpp"
+#include "oarlock/functions.hpp"
 #include "plugin/loader.hpp"
 
 namespace oarlock {
@@ -130,6 +133,35 @@ Tensor copy_to(Device device, const Tensor& tensor) {
     transfer(copy, source);
   }
   return copy;
+}
+
+Tensor gather_on_device(const Tensor& tensor) {
+  const Elements& elements = elements_of(tensor);
+  const Shape &shape = tensor.shape(), &strides = tensor.strides();
+  const auto width = static_cast<int64_t>(size_of(tensor.dtype()));
+  expect(reinterpret_cast<uintptr_t>(elements.data) % width == 0,
+         "a tensor on a device must be aligned to its element");
+
+  // Mostly it is a dense tensor with its axes reordered.
+  Shape order(shape.size()), stored_shape, stored_strides, inverse(shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) { return strides[axis]; });
+  for (const int64_t axis : order) {
+    inverse[axis] = std::ssize(stored_shape);
+    stored_shape.push_back(shape[axis]);
+    stored_strides.push_back(strides[axis]);
+  }
+  const auto stored = make_layout(tensor.dtype(), stored_shape, stored_strides);
+  if (stored->is_dense)
+    return transpose(make_tensor({stored, elements.storage, elements.data}), inverse);
+
+  Tensor offsets = zeros(Shape(), DType::kI64);
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    offsets = add(unsqueeze(offsets, -1), multiply(arange(shape[axis]), strides[axis]));
+  const auto first = min(offsets).item<int64_t>(), last = max(offsets).item<int64_t>();
+  const Tensor span = make_tensor({make_layout(tensor.dtype(), Shape{last - first + 1}),
+                                   elements.storage, elements.data + first * width});
+  return reshape(gather(span, flatten(subtract(offsets, first))), shape);
 }
 
 void transfer(const Tensor& to, const Tensor& from) {

@@ -16,6 +16,8 @@ std::shared_ptr<exec::Compiler> compiler_for(Device device);
 
 // A dense copy, without history.
 Tensor copy_to(Device device, const Tensor& tensor);
+// A dense copy of a strided tensor on a device, made by that device's kernels.
+Tensor gather_on_device(const Tensor& tensor);
 // Between dense tensors of one size, at least one of them on a device. Done when it returns.
 void transfer(const Tensor& to, const Tensor& from);
 

@@ -48,9 +48,7 @@ class BackwardPass {
       Node& node = *task.node;
       const auto hooks = node.hooks();
       for (const auto& hook : hooks) {
-        if (hook->kind == Hook::kOfTensor ||
-            (hook->kind == Hook::kRetainsGradient && fills_leaves_))
-          hook->run(task.gradients);
+        if (runs_first(*hook, node)) hook->run(task.gradients);
       }
       if (!task.must_run) continue;
       for (const auto& hook : hooks) {
@@ -81,6 +79,12 @@ class BackwardPass {
     bool must_run = true;
     bool is_target = false;
   };
+
+  // As in Paddle, `grad` runs no hook of a leaf.
+  bool runs_first(const Hook& hook, const Node& node) const {
+    if (hook.kind == Hook::kOfNode) return false;
+    return fills_leaves_ || (hook.kind == Hook::kOfTensor && !node.leaf());
+  }
 
   bool is_open(const Edge& edge) const {
     return edge.node && !barriers_.contains({edge.node.get(), edge.result});

@@ -7,6 +7,7 @@
 #include "api/eager/devices.hpp"
 #include "api/eager/executable.hpp"
 #include "api/eager/function_node.hpp"
+#include "api/fork_delay.hpp"
 #include "oarlock/eager.hpp"
 
 namespace oarlock::api {
@@ -133,6 +134,7 @@ std::unique_ptr<Function::Backward> Function::differentiate(const Wanted& wanted
   for (const TensorInfo& output : outputs_) request.seeded.push_back(is_float(output.dtype));
   Derivative derivative;
   try {
+    const ForkDelay delay;
     derivative = derive(*program_, request);
   } catch (const sdk::Error& error) {
     found->error = error.what();

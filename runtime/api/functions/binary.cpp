@@ -1,5 +1,6 @@
 // Functions of each element of several tensors, which broadcast and are promoted to one dtype.
 
+#include <algorithm>
 #include <cmath>
 
 #include "api/functions/support.hpp"
@@ -29,6 +30,15 @@ Tensor binary(const Operator& op, Value x, Value y, std::string_view number_node
   return call_as(promoted_dtype(op.name, x, y), op, x, y, number_node);
 }
 
+// For the operators that broadcast here, but not in Paddle, which may have to run the program.
+TensorList broadcast_if_traced(TensorList tensors) {
+  if (std::ranges::none_of(tensors, &Tensor::is_traced)) return tensors;
+  Tensor model = as_tensor(0, DType::kI32);
+  for (const Tensor& tensor : tensors) model = model + zeros_like(tensor, DType::kI32);
+  for (Tensor& tensor : tensors) tensor = expand_as(tensor, model);
+  return tensors;
+}
+
 Tensor compare_within(std::string_view name, const Tensor& x, const Tensor& y, double rtol,
                       double atol, bool equal_nan) {
   return call({name, kNoGradient},
@@ -46,7 +56,6 @@ Tensor maximum(Value x, Value y) { return binary({"maximum"}, x, y); }
 Tensor minimum(Value x, Value y) { return binary({"minimum"}, x, y); }
 Tensor fmax(Value x, Value y) { return binary({"fmax"}, x, y); }
 Tensor fmin(Value x, Value y) { return binary({"fmin"}, x, y); }
-Tensor atan2(Value x, Value y) { return binary({"atan2"}, x, y); }
 
 Tensor floor_divide(Value x, Value y) { return binary({"floor_divide", kNoGradient}, x, y); }
 Tensor equal(Value x, Value y) { return binary({"equal", kNoGradient}, x, y); }
@@ -76,6 +85,12 @@ Tensor pow(Value x, Value y) {
   return call_as(dtype, {"elementwise_pow"}, x, y, y.is_number() ? "PowGradNode" : "");
 }
 
+Tensor atan2(Value x, Value y) {
+  const DType dtype = promoted_dtype("atan2", x, y);
+  const TensorList both = broadcast_if_traced({as_tensor(x, dtype), as_tensor(y, dtype)});
+  return call({"atan2"}, {both[0], both[1]});
+}
+
 Tensor lerp(const Tensor& x, const Tensor& y, Value weight) {
   return call({"lerp"}, {x, y, as_tensor(weight, x.dtype())});
 }
@@ -87,14 +102,8 @@ Tensor add_n(const std::vector<Tensor>& inputs) {
 Tensor where(const Tensor& condition, Value x, Value y) {
   expect(x && y, "where: x and y must be given; `nonzero` finds where a condition holds");
   const DType dtype = promoted_dtype("where", x, y);
-  const Tensor first = as_tensor(x, dtype), second = as_tensor(y, dtype);
-  const bool is_traced = condition.is_traced() || first.is_traced() || second.is_traced();
-  if (!is_traced) return call({"where"}, {condition, first, second});
-  // Paddle's operator does not broadcast.
-  const Tensor model =
-      zeros_like(condition, dtype) + zeros_like(first.detach()) + zeros_like(second.detach());
-  return call({"where"},
-              {expand_as(condition, model), expand_as(first, model), expand_as(second, model)});
+  const TensorList all = broadcast_if_traced({condition, as_tensor(x, dtype), as_tensor(y, dtype)});
+  return call({"where"}, {all[0], all[1], all[2]});
 }
 
 Tensor isclose(const Tensor& x, const Tensor& y, double rtol, double atol, bool equal_nan) {

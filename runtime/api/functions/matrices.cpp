@@ -1,10 +1,29 @@
 // Products and parts of matrices.
 
+#include <algorithm>
+#include <cctype>
+
 #include "api/functions/support.hpp"
 
 namespace oarlock {
 
 using namespace api;
+
+namespace {
+
+// Paddle's operator needs the arrow. The result has the labels that appear once, in order.
+std::string with_result(std::string_view equation) {
+  if (equation.find("->") != equation.npos) return std::string(equation);
+  std::string once;
+  for (const char label : equation) {
+    if (std::isalpha(static_cast<unsigned char>(label)) && std::ranges::count(equation, label) == 1)
+      once += label;
+  }
+  std::ranges::sort(once);
+  return cat(equation, "->", equation.find("...") == equation.npos ? "" : "...", once);
+}
+
+}  // namespace
 
 Tensor matmul(const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y) {
   return call({"matmul"}, {x, y}, {{"transpose_x", transpose_x}, {"transpose_y", transpose_y}});
@@ -26,7 +45,7 @@ Tensor addmm(const Tensor& input, const Tensor& x, const Tensor& y, double beta,
 }
 
 Tensor einsum(std::string_view equation, const VariadicTensors& operands) {
-  return call({"einsum"}, {operands}, {{"equation", equation}});
+  return call({"einsum"}, {operands}, {{"equation", std::string_view(with_result(equation))}});
 }
 
 Tensor diagonal(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {

@@ -33,7 +33,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
   const bool channels_last = is_channels_last("batch_norm", data_format);
   const bool uses_stored = use_global_stats.value_or(!training);
   Tensor y = call({"batch_norm"},
-                  {x, api::weight(running_mean.detach()), api::weight(running_var.detach()),
+                  {x, literal(running_mean.detach()), literal(running_var.detach()),
                    api::weight(weight), api::weight(bias)},
                   {{"is_test", uses_stored},
                    {"momentum", momentum},

@@ -16,8 +16,9 @@ Tensor broadcast_beside(const Tensor& x, const Tensor& other, int64_t axis) {
   std::vector<TensorOrNumber> dims = dimensions_of(x);
   bool grows = false;
   for (int64_t i = 0; i < x.ndim(); ++i) {
-    if (i == axis || x.shape()[i] != 1 || other.shape()[i] == 1) continue;
-    dims[i] = dimensions_of(other)[i];
+    if (i == axis || x.shape()[i] > 1 || x.shape()[i] == 0 || other.shape()[i] == 1) continue;
+    const TensorOrNumber theirs = dimensions_of(other)[i];
+    dims[i] = x.shape()[i] == 1 ? theirs : maximum(dims[i], theirs);
     grows = true;
   }
   return grows ? expand(x, dims) : x;

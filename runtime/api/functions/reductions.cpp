@@ -109,8 +109,7 @@ Tensor sort(const Tensor& x, int64_t axis, bool descending, bool stable) {
 }
 
 Tensor argsort(const Tensor& x, int64_t axis, bool descending, bool stable) {
-  return order({.name = "argsort", .node = kNoGradient, .first_result = 1}, x, axis, descending,
-               stable);
+  return order({.name = "argsort", .first_result = 1}, x, axis, descending, stable);
 }
 
 std::pair<Tensor, Tensor> topk(const Tensor& x, int64_t k, std::optional<int64_t> axis,
@@ -118,7 +117,7 @@ std::pair<Tensor, Tensor> topk(const Tensor& x, int64_t k, std::optional<int64_t
   const TensorList found =
       call_all({.name = "topk", .result_count = 2}, {x, integer(k)},
                {{"axis", axis.value_or(-1)}, {"largest", largest}, {"sorted", sorted}});
-  return {found[0], found[1].detach()};
+  return {found[0], found[1]};
 }
 
 Tensor softmax(const Tensor& x, int64_t axis, DType dtype) {

@@ -14,7 +14,7 @@ std::vector<Tensor> as_vector(const TensorList& list) { return {list.begin(), li
 
 // A shared function would not know the length of the axis, and so could not check this.
 void check_sections(const Tensor& x, const IntList& sections, int64_t axis) {
-  const int64_t length = x.shape()[resolve_axis("split", axis, x.ndim())];
+  const int64_t length = x.shape()[axis];
   if (length < 0 || sections.traced()) return;
   int64_t left = length;
   for (const int64_t section : sections.values()) {
@@ -80,11 +80,13 @@ Tensor stack(const std::vector<Tensor>& x, int64_t axis) {
 
 std::vector<Tensor> split(const Tensor& x, const IntList& num_or_sections, int64_t axis) {
   if (num_or_sections.is_single()) return chunk(x, num_or_sections.values()[0], axis);
+  axis = resolve_axis("split", axis, x.ndim());
   check_sections(x, num_or_sections, axis);
   return as_vector(call_all({"split"}, {x, sizes(num_or_sections), integer(axis)}));
 }
 
 std::vector<Tensor> chunk(const Tensor& x, int64_t chunks, int64_t axis) {
+  axis = resolve_axis("split", axis, x.ndim());
   return as_vector(call_all({"split_with_num"}, {x, integer(axis)}, {{"num", chunks}}));
 }
 

@@ -1,0 +1,1 @@
+oarlock_add_test(eager_test oarlock::oarlock)
