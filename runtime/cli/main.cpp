@@ -275,6 +275,7 @@ class Grammar {
         ->check(CLI::IsMember({"backend", "dialect", "format"}));
     command.add_option("NAME", arguments_.name, "Small letters, digits and underscores")
         ->required()
+        ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); })
         ->type_name("");
     command.add_option("--out", arguments_.output, "A new folder; by default NAME")
         ->type_name("FOLDER");

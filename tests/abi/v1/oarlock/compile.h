@@ -30,9 +30,9 @@ typedef struct oar_setting {
 
 typedef struct oar_compile_request {
   size_t struct_size;
-  const oar_program* program; /* Is only read. */
-  const char* backend;        /* One that computes in host memory. */
-  const oar_setting* settings;
+  const oar_program* program;  /* Is only read. */
+  const char* backend;         /* One that computes in host memory. */
+  const oar_setting* settings; /* Of two with one key, the later counts. */
   size_t setting_count;
   /* Every input needs one, unless its dimensions are all known and bind. */
   const oar_input_shape* shapes;
