@@ -24,8 +24,9 @@ def test_examples_run(page, tmp_path):
         assert command(*shlex.split(line), cwd=tmp_path).stdout
 
 
-def test_the_examples_of_moving_from_paddle_run():
-    text = (ROOT / "docs/moving-from-paddle.md").read_text()
+@pytest.mark.parametrize("page", ["docs/moving-from-paddle.md", "docs/services.md"])
+def test_python_examples_run(page):
+    text = (ROOT / page).read_text()
     scripts = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     assert scripts and all(python(script, cwd=ROOT).stdout for script in scripts)
 
