@@ -130,6 +130,7 @@ class Session:
     ) -> dict[str, npt.NDArray[Any]]:
         """Takes NumPy or DLPack arrays, by name or in order. Gives outputs in the model's order.
 
+        If an input is on the session's device, the outputs are oarlock.Tensors on it.
         After `timeout` seconds, or once `cancel` is cancelled, the run raises Error("cancelled").
         """
         return self._core.run(

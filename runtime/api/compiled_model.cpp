@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/bridge.hpp"
+#include "api/trim_heap.hpp"
 
 namespace oarlock::api {
 namespace {
@@ -59,6 +60,14 @@ void check_device(const TensorInfo& wanted, Device given, const exec::Backend& c
            ", but the session runs on ", chosen.name(), ":", chosen.device().index);
 }
 
+// Another library's tensor names no backend, and one is needed if it must be made dense.
+Tensor on_backend(const Tensor& tensor, const exec::Backend& backend) {
+  const Device device = tensor.device();
+  if (device.is_host() || device.backend) return tensor;
+  return Tensor::borrow(tensor.data(), tensor.dtype(), tensor.shape(), tensor.strides(),
+                        tensor.state(), {device.type, device.index, backend.name().c_str()});
+}
+
 }  // namespace
 
 void check_input(const TensorInfo& wanted, const Tensor& given) {
@@ -84,7 +93,7 @@ CompiledModel::CompiledModel(std::unique_ptr<ir::Program> program, const exec::S
     const auto placed = session.placements().find(&op);
     if (placed != session.placements().end()) placement.push_back(describe(op, &placed->second));
   });
-  exec::trim_heap();
+  trim_heap();
 }
 
 std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& tensors,
@@ -93,7 +102,7 @@ std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& tensors,
   for (size_t i = 0; i < tensors.size(); ++i) {
     check_input(inputs[i], tensors[i]);
     check_device(inputs[i], tensors[i].device(), chosen_);
-    variables.push_back(to_variable(tensors[i]));
+    variables.push_back(to_variable(on_backend(tensors[i], chosen_)));
   }
   exec::RunHooks hooks{options.cancelled};
   if (options.profile)

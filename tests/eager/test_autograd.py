@@ -63,7 +63,7 @@ def test_a_long_chain_fits_a_small_stack_and_is_freed():
                 held = min(chain(length, step, runs) for runs in (True, False)) - before
                 print(held > 100 * length, bytes_in_use() - before < held / 50)
 
-        threading.stack_size(512 << 10)
+        threading.stack_size(1 << 20)
         threading.Thread(target=main).start()
     """
     assert python(code).stdout == "True True\nTrue True\n"

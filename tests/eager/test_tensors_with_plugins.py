@@ -88,7 +88,7 @@ def a_session_takes_and_leaves_tensors_on_its_device():
 def dlpack_shares_a_devices_memory():
     x = oarlock.to_tensor([2.0, 3.0], place="mock")
     shared = oarlock.from_dlpack(Foreign(x, 12))
-    shared.scale_(2)
+    shared.add_(x)
     assert (x.tolist(), shared.device, x.__dlpack_device__()) == ([4, 6], "mock:0", (12, 0))
     assert np.from_dlpack(x, device="cpu").tolist() == [4, 6]
 

@@ -77,7 +77,10 @@ Tensor dropout(const Tensor& x, double p, const IntList& axis, bool training, bo
     x.update([&](const Tensor& given) { return dropout(given, p, axis, training, false, mode); });
     return x;
   }
-  if (!training || p == 0) return upscales ? x : x * (1 - p);
+  if (p == 0) return x;
+  constexpr std::string_view kNode = "DropoutGradNode";
+  if (!training && upscales) return call({"assign", kNode}, {x});
+  if (!training) return call({"multiply", kNode}, {x, literal(as_tensor(1 - p, x.dtype()))});
   expect(!x.is_traced(), "dropout: a traced program has no random numbers; set training to false");
   Shape shape = axis.empty() ? x.shape() : Shape(x.ndim(), 1);
   for (const int64_t given : axis.values()) {
@@ -86,7 +89,7 @@ Tensor dropout(const Tensor& x, double p, const IntList& axis, bool training, bo
   }
   const Tensor mask = where(greater_equal(rand(shape), p),
                             as_tensor(upscales && p < 1 ? 1 / (1 - p) : 1, x.dtype()), 0);
-  return call({"multiply", "DropoutGradNode"}, {x, literal(mask)});
+  return call({"multiply", kNode}, {x, literal(mask)});
 }
 
 }  // namespace oarlock

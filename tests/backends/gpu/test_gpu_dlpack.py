@@ -72,10 +72,10 @@ def test_shared_outputs_do_not_pile_up(session):
     assert counts["Malloc"] < 50 and 0 < counts["DeviceSynchronize"] < 10
 
 
-def test_a_strided_input_is_refused(session):
+def test_a_strided_input_is_made_dense(session):
     x = rows(3)
-    with pytest.raises(oarlock.Error, match="on a device must be contiguous"):
-        session.run([ForeignTensor(x, transposed=True), x.T])
+    y = session.run([ForeignTensor(x, transposed=True), x.T])["y"]
+    np.testing.assert_array_equal(read(y), 2 * x.T)
 
 
 @pytest.mark.parametrize("device", ["cpu", "emulated:1"])
