@@ -15,7 +15,7 @@ from tqdm import trange
 import oarlock
 
 BATCH = 16
-LEARNING_RATE = 5e-4  # At the start. It falls to zero.
+LEARNING_RATE = 2e-3  # At the start. It falls to zero.
 UNSEEN_IMAGES = 200
 
 

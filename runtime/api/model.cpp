@@ -6,8 +6,10 @@
 #include "api/bridge.hpp"
 #include "api/eager/function.hpp"
 #include "api/ports.hpp"
+#include "ir/lowering.hpp"
 #include "oarlock/training.h"
 #include "plugin/host.hpp"
+#include "plugin/parameters.hpp"
 #include "plugin/registry.hpp"
 
 namespace oarlock {
@@ -61,6 +63,10 @@ Model::Model(const Program& program, std::string_view device) {
       weight.set_stop_gradient(false);
     }
     api::turn_parameters_into_inputs(*callable, state.names);
+    // So that the inputs admit what a session's would.
+    plugin::ParameterEnvironment environment;
+    ir::Builder builder(*callable, environment);
+    ir::bind_parameters_and_inputs(builder);
     state.function = std::make_shared<api::Function>(
         std::move(callable),
         api::FunctionOptions{.node_name = "ModelGradNode", .saves_intermediates = true});

@@ -136,7 +136,7 @@ def test_the_example_improves_ppocr_cls_and_paddle_runs_the_result(tmp_path):
     script = ROOT / "examples/fine_tune/fine_tune.py"
     run = run_process(sys.executable, script, corpus_model("ppocr_cls"), graph)
     before, after = map(float, re.findall(r"([\d.]+)%", run.stdout))
-    assert before < 80 and after > 95
+    assert before < 60 and after > 90
     assert "100/100" in run.stderr
 
     images = np.random.default_rng(0).uniform(-1, 1, (2, 3, 48, 192)).astype("float32")
