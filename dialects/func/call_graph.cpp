@@ -10,10 +10,6 @@ namespace {
 // With the limit on nested regions, this bounds the recursion here and in the inliner.
 constexpr size_t kMaxCallDepth = 64;
 
-std::string describe(Op op) {
-  return op.location().empty() ? std::string(op.name()) : cat(op.name(), " (", op.location(), ")");
-}
-
 // Unknown dimensions suit any size. The shape rules of the inlined operations have the last word.
 bool suits(Type given, Type declared) {
   if (!given.is_tensor() || !declared.is_tensor()) return given == declared;
@@ -35,18 +31,19 @@ void check_values(std::span<const Value> given, std::span<const Value> declared,
 
 }  // namespace
 
-CallGraph::CallGraph(Block body) {
+void CallGraph::find_functions(Block body) {
   for (Op op = body.first(); op; op = op.next()) {
     const Role role = role_of(op);
     if (role.kind != OAR_INLINE_FUNCTION) continue;
     require(op.region_count() == 1 && op.has_trait(OAR_TRAIT_ISOLATED) && op.results().empty(),
-            describe(op), ": a function is isolated, and has one region and no result");
+            "a function is isolated, and has one region and no result");
     require(functions_.emplace(role.name, Function{op}).second, "the function '", role.name,
             "' is defined twice");
   }
 }
 
 CallGraph::Role CallGraph::role_of(Op op) {
+  latest_ = op;
   const std::string_view dialect = op.name().substr(0, op.name().find('.'));
   const auto [entry, is_new] = interfaces_.try_emplace(dialect);
   if (is_new) {
@@ -64,16 +61,12 @@ CallGraph::Role CallGraph::role_of(Op op) {
 }
 
 const CallGraph::Function& CallGraph::callee(Op call, std::string_view name) {
+  latest_ = call;
   const auto found = functions_.find(name);
-  try {
-    require(found != functions_.end(), "there is no function '", name, "'");
-    const Block body = found->second.op.region(0);
-    check_values(call.operands(), body.arguments(), name, "argument");
-    check_values(call.results(), body.last().operands(), name, "result");
-  } catch (Error& error) {
-    error.add_context(describe(call));
-    throw;
-  }
+  require(found != functions_.end(), "there is no function '", name, "'");
+  const Block body = found->second.op.region(0);
+  check_values(call.operands(), body.arguments(), name, "argument");
+  check_values(call.results(), body.last().operands(), name, "result");
   Function& function = found->second;
   if (auto caller = std::ranges::find(being_measured_, name); caller != being_measured_.end()) {
     std::string cycle;
@@ -86,7 +79,7 @@ const CallGraph::Function& CallGraph::callee(Op call, std::string_view name) {
   if (!function.is_measured) {
     being_measured_.push_back(name);
     function.depth = 1;
-    measure(function.op.region(0), function);
+    measure(body, function);
     function.is_measured = true;
     being_measured_.pop_back();
   }

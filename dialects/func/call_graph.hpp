@@ -27,12 +27,13 @@ class CallGraph {
     bool is_measured = false;
   };
 
-  explicit CallGraph(Block body);
-
+  void find_functions(Block body);
   Role role_of(Op op);
   // Fails on an unknown function, a call that does not suit it, and recursion.
   const Function& callee(Op call, std::string_view name);
   const std::unordered_map<std::string_view, Function>& functions() const { return functions_; }
+  // The operation that was last looked at, which an error is about.
+  Op latest() const { return latest_; }
 
  private:
   void measure(Block block, Function& function);
@@ -40,6 +41,7 @@ class CallGraph {
   std::unordered_map<std::string_view, const oar_inliner*> interfaces_;  // By dialect.
   std::unordered_map<std::string_view, Function> functions_;
   std::vector<std::string_view> being_measured_;
+  Op latest_;
 };
 
 }  // namespace oarlock::func

@@ -9,10 +9,10 @@ namespace {
 
 class Inliner {
  public:
-  explicit Inliner(Builder& builder) : b_(builder), graph_(builder.program().body()) {}
+  explicit Inliner(Builder& builder) : b_(builder) {}
 
   void run() {
-    find_calls(b_.program().body());
+    survey();
     const int64_t limit = b_.options()[kLimitOption].as_int();
     if (added_operations_ > static_cast<double>(limit)) {
       unsupported("inlining would make ", added_operations_, " operations; the option ",
@@ -30,6 +30,19 @@ class Inliner {
  private:
   // From a function's values to those of one copy of it.
   using Copies = std::unordered_map<const oar_value*, Value>;
+
+  void survey() {
+    try {
+      graph_.find_functions(b_.program().body());
+      find_calls(b_.program().body());
+    } catch (Error& error) {
+      // To a pattern's error the host adds the operation, with its layer and its place in a text.
+      b_.apply_patterns([&](Builder& /*b*/, Op op) {
+        if (op == graph_.latest()) throw Error(error.release());
+      });
+      throw;
+    }
+  }
 
   // Those in the program itself, and in the pinned functions that it reaches.
   void find_calls(Block block) {

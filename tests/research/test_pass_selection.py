@@ -135,7 +135,10 @@ def test_opt_prints_the_program_after_each_pass(tmp_path):
         ("%y = tensor.softmax(%x) {axis = 3} : f32[?]", "line 2, column 1: tensor.softmax"),
         ("%y = tensor.neg(%x)\n builtin.yield(%y)", "line 3, column 2: builtin.yield"),
         ("%y = paddle.softmax(%x) {axis = 3} : f32[?]", "line 2, column 1: paddle.softmax"),
-        ('\n%y = func.call(%x) {callee = "f"} : f32[?]', "there is no function 'f'"),
+        (
+            '\n%y = func.call(%x) {callee = "f"} : f32[?]',
+            "line 3, column 1: func.call: there is no function 'f'",
+        ),
     ],
     ids=["syntax", "signature", "shape rule", "verifier", "lowering", "pass"],
 )

@@ -16,9 +16,21 @@ Shape = tuple[int | None, ...]
 
 # NumPy has no bfloat16: its bits travel as uint16.
 _NUMPY_CODES = {
-    **{"bool": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8"},
-    **{"u8": "u1", "bf16": "u2", "u16": "u2", "u32": "u4", "u64": "u8"},
-    **{"f16": "f2", "f32": "f4", "f64": "f8", "c64": "c8", "c128": "c16"},
+    "bool": "?",
+    "i8": "i1",
+    "i16": "i2",
+    "i32": "i4",
+    "i64": "i8",
+    "u8": "u1",
+    "bf16": "u2",
+    "u16": "u2",
+    "u32": "u4",
+    "u64": "u8",
+    "f16": "f2",
+    "f32": "f4",
+    "f64": "f8",
+    "c64": "c8",
+    "c128": "c16",
 }
 NUMPY_DTYPES = {name: np.dtype(code) for name, code in _NUMPY_CODES.items()}
 _DTYPE_NAMES = {dtype: name for name, dtype in NUMPY_DTYPES.items()}

@@ -69,7 +69,8 @@ constexpr cost_interface kTensorCosts{sizeof kTensorCosts, products_of_tensor_op
 }  // namespace
 
 OARLOCK_PLUGIN("cost", "1.0", registrar) {
-  registrar.add_dialect({.name = "cost"});
+  // As a source dialect it chooses before a backend's passes put their own operators in.
+  registrar.add_dialect({.name = "cost", .flags = OAR_DIALECT_SOURCE});
   registrar.add_attribute({.name = "cost.overhead", .verify = verify_overhead});
   registrar.add_op({.name = "cost.cheapest",
                     .signature = "; overhead: any = #cost.overhead<0> -> y {first, second}",
