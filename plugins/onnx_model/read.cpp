@@ -331,7 +331,9 @@ void read(const oar_source& source, Builder& builder) {
   require(!source.weights_path && source.weights_bytes.size == 0,
           "an ONNX model names its own weights, so none can be given apart");
   check_node_count(from_abi(source.bytes));
-  wire::Model model;
+  // Outside an arena, protobuf leaks a message if memory runs out as it adds one.
+  google::protobuf::Arena arena;
+  wire::Model& model = *google::protobuf::Arena::CreateMessage<wire::Model>(&arena);
   require(model.ParseFromArray(source.bytes.data, static_cast<int>(source.bytes.size)),
           "this is not an ONNX model, or it is damaged or cut short");
   require(model.has_graph(), "the model has no graph");

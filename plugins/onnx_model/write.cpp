@@ -118,7 +118,8 @@ void write_block(GraphWriter& g, Block block) {
 }
 
 void write(Program program, Sink& sink) {
-  wire::Model model;
+  google::protobuf::Arena arena;  // Frees every message, also when memory runs out.
+  wire::Model& model = *google::protobuf::Arena::CreateMessage<wire::Model>(&arena);
   model.set_ir_version(kWrittenIrVersion);
   model.set_producer("oarlock");
   model.add_opsets()->set_version(kWrittenOpset);

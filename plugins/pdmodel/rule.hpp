@@ -12,7 +12,12 @@
 namespace oarlock::pdmodel {
 
 using IntList = std::vector<int64_t>;
-using FloatList = std::vector<double>;
+// A class of its own: libstdc++ 12 takes a variant of only its own types for one whose copy cannot
+// fail, and crashes when it does.
+struct FloatList : std::vector<double> {
+  using vector::vector;
+  FloatList(vector items) : vector(std::move(items)) {}  // NOLINT(google-explicit-constructor)
+};
 using Literal = std::variant<bool, int64_t, double, std::string, IntList, FloatList>;
 
 // The kinds of legacy attribute. A dtype is stored as an int and becomes a string.

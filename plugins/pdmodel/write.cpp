@@ -212,7 +212,8 @@ class Writer {
 
 void write(Program program, Sink& sink) {
   paddle::require_counterparts(program, "the legacy format", has_counterpart);
-  wire::Program out;
+  google::protobuf::Arena arena;  // Frees every message, also when memory runs out.
+  wire::Program& out = *google::protobuf::Arena::CreateMessage<wire::Program>(&arena);
   out.mutable_version()->set_number(kWrittenVersion);
   Writer(program, out).write();
   require(out.ByteSizeLong() <= INT32_MAX, "the graph is too large for the legacy format");

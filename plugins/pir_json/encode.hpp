@@ -1,15 +1,12 @@
 // The `paddle` dialect's types and attributes as revision 4 of PIR has them.
 #pragma once
 
-#include <nlohmann/json.hpp>
-
 #include "oarlock/sdk/context.hpp"
+#include "tree.hpp"
 
 namespace oarlock::pir_json {
 
 inline constexpr int kWrittenRevision = 4;
-
-using Tree = nlohmann::json;
 
 Tree encode_type(sdk::Type type);
 Tree encode_tensor_type(DType dtype, Ints dims);

@@ -260,11 +260,7 @@ class Writer {
 void write(Program program, Sink& sink) {
   paddle::require_counterparts(program, "PIR", has_counterpart);
   std::string text;
-  try {
-    text = Writer(program).write().dump();
-  } catch (const Tree::type_error&) {
-    fail("JSON cannot hold the program: one of its names is not UTF-8");
-  }
+  Writer(program).write().append_to(text);
   paddle::write_weights(program, sink);
   sink.append(sink.path(), text);
 }

@@ -5,6 +5,7 @@
 #include "api/bridge.hpp"
 #include "api/compilations.hpp"
 #include "api/fork_delay.hpp"
+#include "api/trim_heap.hpp"
 #include "ir/load_memory.hpp"
 #include "ir/printer.hpp"
 #include "plugin/formats.hpp"
@@ -162,7 +163,7 @@ size_t Session::memory_held() const {
 void Session::release_memory() const {
   for (const auto& compiled : state_->compilations.all())
     compiled->session.workspaces().release_idle();
-  exec::trim_heap();
+  api::trim_heap();
 }
 
 }  // namespace oarlock

@@ -122,9 +122,12 @@ std::unique_ptr<Kernel> Kernel::create(const Backend& backend, const Operation& 
     for (size_t i = 0; i < op.operands.size(); ++i) {
       if (!op.operands[i] || !op.operands[i]->constant) operand_flags[i] &= ~OAR_OPERAND_PACKED;
     }
-    return std::make_unique<Kernel>(def, backend, def.create ? setup.state : def.data,
-                                    setup.label ? setup.label : "", std::move(operand_flags),
-                                    std::move(result_flags), setup.flags);
+    std::unique_ptr<void, oar_release_fn> unowned(def.destroy ? setup.state : nullptr, def.destroy);
+    auto kernel = std::make_unique<Kernel>(def, backend, def.create ? setup.state : def.data,
+                                           setup.label ? setup.label : "", std::move(operand_flags),
+                                           std::move(result_flags), setup.flags);
+    std::ignore = unowned.release();
+    return kernel;
   }
   return nullptr;
 }

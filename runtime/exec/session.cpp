@@ -1,7 +1,5 @@
 #include "exec/session.hpp"
 
-#include <malloc.h>
-
 #include "exec/thread_count.hpp"
 
 namespace oarlock::exec {
@@ -34,12 +32,6 @@ Placements Session::place_program(const Settings& settings) {
   });
   Builder builder(*program_, *compiler_);
   return place(builder, compiler_->backends(), settings.strict, settings.placement);
-}
-
-void trim_heap() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 }  // namespace oarlock::exec

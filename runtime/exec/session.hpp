@@ -47,7 +47,4 @@ class Session {
   mutable WorkspacePool workspaces_;
 };
 
-// Makes the C library hand the memory that has been freed back to the system.
-void trim_heap();
-
 }  // namespace oarlock::exec

@@ -10,22 +10,21 @@
 namespace oarlock::exec {
 namespace {
 
-namespace fs = std::filesystem;
-
 // Version 2 has "quota period" in one file, and version 1 a file for each.
-size_t quota_of(const fs::path& group) {
+size_t quota_of(const std::string& group) {
   int64_t quota = 0;
   int64_t period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  if (!(std::ifstream(group + "/cpu.max") >> quota >> period)) {
+    std::ifstream(group + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(group + "/cpu.cfs_period_us") >> period;
   }
   return quota > 0 && period > 0 ? static_cast<size_t>((quota + period - 1) / period) : 0;
 }
 
 }  // namespace
 
-size_t cgroup_cpu_quota(const fs::path& membership, const fs::path& mount) {
+size_t cgroup_cpu_quota(const std::filesystem::path& membership,
+                        const std::filesystem::path& mount) {
   size_t tightest = 0;
   std::ifstream lines(membership);
   for (std::string id, controllers, path; std::getline(lines, id, ':') &&
@@ -34,10 +33,10 @@ size_t cgroup_cpu_quota(const fs::path& membership, const fs::path& mount) {
     if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
       continue;
     // A container sees its own group as the root, so every ancestor is tried.
-    for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
-      const size_t quota = quota_of(mount / (controllers.empty() ? "" : "cpu") / group);
+    for (;; path.erase(std::min(path.rfind('/'), path.size() - 1))) {
+      const size_t quota = quota_of(mount.native() + (controllers.empty() ? "" : "/cpu") + path);
       if (quota > 0) tightest = tightest == 0 ? quota : std::min(tightest, quota);
-      if (group.empty()) break;
+      if (path.empty()) break;
     }
   }
   return tightest;

@@ -44,8 +44,18 @@ void describe_tensor(oar_variable& variable, DType dtype, Ints shape, void* data
                      to_abi(dtype), layout, layout + shape.size()};
 }
 
-Variable new_handle(int32_t kind) {
-  Variable variable = Variable::adopt(new oar_variable);
+// Releases the owner on failure too.
+Variable new_owning(void* owner, oar_release_fn release) {
+  Variable variable = Variable::adopt(new (std::nothrow) oar_variable);
+  if (!variable && release) release(owner);
+  if (!variable) throw std::bad_alloc();
+  variable.abi()->owner = owner;
+  variable.abi()->release_owner = release;
+  return variable;
+}
+
+Variable new_handle(int32_t kind, void* owner = nullptr, oar_release_fn release = nullptr) {
+  Variable variable = new_owning(owner, release);
   variable.abi()->kind = kind;
   describe_tensor(*variable.abi(), DType::kHandle, {}, variable.abi(), {OAR_DEVICE_HOST, 0});
   return variable;
@@ -104,9 +114,7 @@ Variable new_tensor(DType dtype, Ints shape) {
 }
 
 Variable wrap_tensor(const oar_tensor& tensor, void* owner, oar_release_fn release) {
-  Variable variable = Variable::adopt(new oar_variable);
-  variable.abi()->owner = owner;
-  variable.abi()->release_owner = release;
+  Variable variable = new_owning(owner, release);
   const sdk::Tensor view(&tensor);
   check_dtype(tensor.dtype);
   byte_size(view.dtype(), view.dims());
@@ -157,9 +165,7 @@ Variable new_longer_list(const oar_variable& list, Variable element) {
 }
 
 Variable new_object(const char* type_name, void* object, oar_release_fn release) {
-  Variable variable = new_handle(OAR_VARIABLE_OBJECT);
-  variable.abi()->owner = object;
-  variable.abi()->release_owner = release;
+  Variable variable = new_handle(OAR_VARIABLE_OBJECT, object, release);
   variable.abi()->object_type = type_name;
   return variable;
 }

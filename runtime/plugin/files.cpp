@@ -12,8 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_with_errno(std::string_view action, const fs::path& path) {
-  const int cause = errno;
+[[noreturn]] void fail_with_errno(std::string_view action, const fs::path& path,
+                                  int cause = errno) {
+  if (cause == ENOMEM) throw std::bad_alloc();
   ir::raise(
       cause == ENOENT ? OAR_ERROR_NOT_FOUND : OAR_ERROR_IO,
       cat("cannot ", action, " ", path.string(), ": ", std::generic_category().message(cause)));
@@ -61,7 +62,7 @@ AtomicFiles::~AtomicFiles() {
   for (; !pending_.empty(); pending_.pop_back()) ::unlink(pending_.back().temporary.c_str());
 }
 
-AtomicFiles::Pending& AtomicFiles::start(const fs::path& path) {
+AtomicFiles::Pending& AtomicFiles::start(const fs::path& path) try {
   Pending pending{path, fs::weakly_canonical(fs::absolute(path))};
   const fs::file_status old = fs::status(pending.target);
   if (fs::exists(old) && !fs::is_regular_file(old)) {
@@ -75,6 +76,8 @@ AtomicFiles::Pending& AtomicFiles::start(const fs::path& path) {
   Pending& started = pending_.emplace_back(std::move(pending));
   if (fs::exists(old)) fs::permissions(started.temporary, old.permissions());
   return started;
+} catch (const fs::filesystem_error& error) {
+  fail_with_errno("write", path, error.code().value());
 }
 
 void AtomicFiles::append(const fs::path& path, std::string_view bytes) {
