@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "oarlock/paddle/types.hpp"
+#include "oarlock/sdk/user_files.hpp"
 #include "record.hpp"
 #include "weights_file.hpp"
 
@@ -17,15 +18,9 @@ constexpr std::string_view kOtherModel = "these look like another model's weight
 
 // Explains the files that users most often give in place of weights.
 void refuse_other_kinds(const Stream& stream) {
-  constexpr size_t kTarMagicAt = 257;
-  const std::string head = stream.peek(kTarMagicAt + 5);
-  require(!head.empty(), "the file is empty");
-  const bool is_tar = head.size() > kTarMagicAt && head.substr(kTarMagicAt) == "ustar";
+  const std::string head = stream.peek(512);
   if (head.starts_with("\0\0\0\0"sv)) return;
-  require(!head.starts_with("version https://git-lfs"),
-          "it is a Git LFS pointer, not the weights; fetch them with `git lfs pull`");
-  require(!is_tar && !head.starts_with("PK\3\4") && !head.starts_with("\x1f\x8b"),
-          "it is an archive; unpack it first");
+  if (const char* mistake = download_mistake(head)) fail(mistake);
   require(!head.starts_with('\x80'), "it is a pickle, such as a training checkpoint, not the ",
           "weights of an exported model");
   require(!head.starts_with('{') && !head.starts_with('\n'),

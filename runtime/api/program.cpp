@@ -4,6 +4,7 @@
 #include "api/fork_delay.hpp"
 #include "exec/compiler.hpp"
 #include "ir/printer.hpp"
+#include "oarlock/sdk/user_files.hpp"
 #include "plugin/files.hpp"
 #include "plugin/formats.hpp"
 #include "plugin/loader.hpp"
@@ -194,7 +195,7 @@ Program load_program(std::span<const std::byte> graph, std::span<const std::byte
 void write_file(const std::filesystem::path& path, std::string_view contents) {
   api::translate_errors([&] {
     plugin::AtomicFiles files;
-    files.append(path, contents);
+    files.append(expand_home(path), contents);
     files.commit();
   });
 }

@@ -6,6 +6,7 @@
 
 #include "npy.hpp"
 #include "oarlock/sdk/text.hpp"
+#include "oarlock/sdk/user_files.hpp"
 #include "zip.hpp"
 
 namespace oarlock::cli {
@@ -15,14 +16,18 @@ constexpr std::string_view kNpy = ".npy";
 
 // Reads to the end without asking for a size, so that pipes work too.
 std::string read_bytes(const std::string& path) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(expand_home(path).c_str(), "rb"),
+                                                   std::fclose);
   std::string bytes;
   char block[1 << 16];
   while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
     bytes.append(block, std::fread(block, 1, sizeof block, file.get()));
   }
   if (!file || std::ferror(file.get())) throw Error(ErrorCode::kIo, std::strerror(errno));
-  if (bytes.empty()) throw Error(ErrorCode::kInvalid, "it is empty");
+  // A .npz file is an archive, and an array's bytes can look like one.
+  const bool is_numpys = bytes.starts_with("PK") || bytes.starts_with("\x93NUMPY");
+  if (const char* mistake = download_mistake(bytes); mistake && !is_numpys)
+    throw Error(ErrorCode::kInvalid, mistake);
   return bytes;
 }
 

@@ -11,6 +11,7 @@
 #include "ir/verifier.hpp"
 #include "oarlock/export.h"
 #include "oarlock/format_limits.h"
+#include "oarlock/sdk/user_files.hpp"
 #include "plugin/files.hpp"
 #include "plugin/host.hpp"
 #include "plugin/parameters.hpp"
@@ -72,12 +73,6 @@ std::string list_suffixes(bool of_writers) {
              note_on_skipped_plugins());
 }
 
-fs::path expand_home(const fs::path& path) {
-  const char* home = std::getenv("HOME");
-  if (!home || path.empty() || *path.begin() != "~" || fs::exists(path)) return path;
-  return home + path.native().substr(1);
-}
-
 // Files that have a reader's suffix. Those that the reader also recognises win over the others.
 fs::path choose_graph_file(const fs::path& model, const std::set<fs::path>& candidates) {
   std::vector<std::string> named;
@@ -97,12 +92,25 @@ fs::path choose_graph_file(const fs::path& model, const std::set<fs::path>& cand
   return best.empty() ? "" : best[0];
 }
 
+// A model's archive may still be packed, or may have made a folder of its own.
+std::string advice_on(const fs::path& model, std::set<fs::path> near) {
+  for (const char* ending : {".tar", ".tar.gz", ".zip"}) near.insert(model.native() + ending);
+  for (const fs::path& path : near) {
+    if (fs::is_directory(path)) return cat("name the model's own folder, such as ", path.string());
+    const bool is_archive =
+        std::set<fs::path>{".tar", ".gz", ".tgz", ".zip"}.contains(path.extension());
+    if (is_archive && fs::exists(path)) return cat("unpack the archive ", path.string(), " first");
+  }
+  return list_suffixes(false);
+}
+
 fs::path find_graph_file(const fs::path& model) {
   require(!model.empty() && model.native().find('\0') == std::string::npos,
           "the model's path is empty or holds a NUL");
   if (fs::is_regular_file(model)) return model;
   std::set<fs::path> candidates;
   const bool is_folder = fs::is_directory(model);
+  if (!is_folder && !model.has_filename()) return find_graph_file(model.parent_path());
   require(is_folder || !fs::exists(model), model.string(), " is neither a file nor a folder");
   if (is_folder) {
     for (const fs::directory_entry& entry : fs::directory_iterator(model)) {
@@ -112,7 +120,7 @@ fs::path find_graph_file(const fs::path& model) {
   }
   fs::path found = choose_graph_file(model, candidates);
   if (!found.empty()) return found;
-  candidates.clear();
+  const std::set<fs::path> entries = std::exchange(candidates, {});
   for (const FormatRecord* format : formats()) {
     for (const std::string& suffix : format->suffixes) candidates.insert(model.native() + suffix);
   }
@@ -122,16 +130,7 @@ fs::path find_graph_file(const fs::path& model) {
         cat(model.string(),
             is_folder ? ": the folder holds no model; "
                       : ": there is no such file, folder or prefix of a model; ",
-            list_suffixes(false)));
-}
-
-void refuse_common_mistakes(std::string_view head) {
-  require(!head.empty(), "the file is empty");
-  require(!head.starts_with("version https://git-lfs"),
-          "this is a Git LFS pointer, not the file; run `git lfs pull`");
-  const bool is_tar = head.size() > 262 && head.substr(257, 5) == "ustar";
-  require(!is_tar && !head.starts_with("PK\3\4") && !head.starts_with("\x1f\x8b"),
-          "this is an archive; unpack it first");
+            advice_on(model, entries)));
 }
 
 const FormatRecord& choose_reader(std::string_view head, const fs::path& path) {
@@ -143,7 +142,7 @@ const FormatRecord& choose_reader(std::string_view head, const fs::path& path) {
       surest = format;
     }
   }
-  if (best < 100) refuse_common_mistakes(head);
+  if (const char* mistake = download_mistake(head); mistake && best < 100) fail(mistake);
   if (surest) return *surest;
   for (const FormatRecord* format : formats()) {
     if (format->def.read && has_suffix(*format, path)) return *format;

@@ -1,0 +1,81 @@
+"""A graph past a limit is refused, with the limit's name, in little memory."""
+
+import os
+import resource
+
+import pytest
+
+import oarlock
+from running import DIGITS_MODEL, command
+
+MAX_OPERATORS = 500_000
+MIB = 1 << 20
+
+
+def field(number, contents):
+    """A length-delimited field of protobuf."""
+    size, header = len(contents), [number << 3 | 2]
+    while size >= 128:
+        size, header = size >> 7, [*header, size & 127 | 128]
+    return bytes([*header, size]) + contents
+
+
+def pir(count):
+    operators = b",".join([b'{"#":"1.seed","A":[],"I":[],"O":[]}'] * count)
+    program = b'{"regions":[{"blocks":[{"args":[],"ops":[' + operators + b"]}]}]}"
+    return b'{"base_code":{"magic":"pir","version":4},"program":' + program + b"}"
+
+
+def legacy(count):
+    return field(1, b"\x08\x00\x10\x00" + field(4, field(3, b"seed")) * count)
+
+
+def onnx(count):
+    return b"\x08\x08" + field(7, field(1, field(4, b"Constant")) * count)
+
+
+def onnx_in_a_branch(count):
+    branch = field(6, field(1, field(4, b"Constant")) * (count - 1))
+    return b"\x08\x08" + field(7, field(1, field(5, branch)))
+
+
+def text(count):
+    return b"oir 1\n" + b"some.thing\n" * count
+
+
+def refusal(file):
+    def cap_memory():
+        # ASan reserves terabytes.
+        if "libasan" not in os.environ.get("LD_PRELOAD", ""):
+            resource.setrlimit(resource.RLIMIT_AS, (1024 * MIB, 1024 * MIB))
+
+    message = command("inspect", file, status=1, preexec_fn=cap_memory).stderr
+    assert str(file) in message
+    return message
+
+
+@pytest.mark.parametrize("write", [pir, legacy, onnx, onnx_in_a_branch, text])
+def test_too_many_operators(tmp_path, write):
+    (file := tmp_path / "graph").write_bytes(write(MAX_OPERATORS + 1))
+    assert f"more operators than the limit of {MAX_OPERATORS}" in refusal(file)
+
+
+@pytest.mark.slow
+def test_as_many_operators_as_the_limit_load_but_no_more(tmp_path):
+    program = oarlock.load_program(text(MAX_OPERATORS))
+    program.save(file := tmp_path / "graph.oar")
+    assert len(oarlock.load_program(file).operations) == MAX_OPERATORS
+    with program.edit() as builder:
+        builder.constant(1.0)
+    program.save(file)
+    assert "more operators than the limit" in refusal(file)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "limit"),
+    [(".json", 512), (".pdmodel", 512), (".onnx", 2047), (".oar", 8192), (".oir", 8192)],
+)
+def test_too_large_a_file(tmp_path, suffix, limit):
+    oarlock.load_program(DIGITS_MODEL).save(file := tmp_path / f"model{suffix}")
+    os.truncate(file, (limit + 1) * MIB)
+    assert f"larger than the limit of {limit} MiB" in refusal(file)
