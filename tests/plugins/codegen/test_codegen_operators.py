@@ -60,7 +60,7 @@ def side_by_side(programs):
     """One program that holds them all, with their names kept apart."""
     whole = ProgramText()
     for index, program in enumerate(programs):
-        whole.lines.append(re.sub(r'(%|name = ")', rf"\1p{index}_", str(program)))
+        whole.lines.append(re.sub(r'(%(?=v)|name = ")', rf"\1p{index}_", str(program)))
         whole.inputs |= {f"p{index}_{name}": array for name, array in program.inputs.items()}
     return whole
 
@@ -84,10 +84,20 @@ def can_be_emitted(sample):
     return name not in NEVER and (name not in ONLY_F32 or sample.operands[0].dtype == np.float32)
 
 
+def program_of(sample):
+    """Its first operand is an input, unless that decides a shape."""
+    program = sample.program(CONSTANT_WEIGHTS)
+    if sample.decides_shape(0):
+        constant = ProgramText()
+        constant.constant(program.inputs.pop("x0"))
+        program.lines[0] = constant.lines[0]
+    return program
+
+
 def test_the_samples_of_every_operator(tmp_path):
     operators = [op for op in oarlock.operators() if op.name.startswith(("tensor.", "cpu."))]
     samples = [sample for operator in operators for sample in samples_of(operator)]
-    programs = [sample.program(CONSTANT_WEIGHTS) for sample in samples if can_be_emitted(sample)]
+    programs = [program_of(sample) for sample in samples if can_be_emitted(sample)]
     assert len(programs) > 200
     check_together(tmp_path, programs, {"passes": "off"})
 
