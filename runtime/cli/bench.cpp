@@ -25,19 +25,20 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-double time_run(const Session& session, const NamedTensors& inputs) {
+double time_run(const Session& session, const NamedTensors& inputs, const RunOptions& options) {
   const Stopwatch watch;
-  session.run(inputs);
+  session.run(inputs, options);
   return watch.ms();
 }
 
 std::vector<double> sorted_times(const Session& session, const NamedTensors& inputs,
-                                 std::optional<int> runs) {
+                                 const Arguments& arguments) {
+  const std::optional<int> runs = arguments.runs;
   std::vector<double> times;
   const Stopwatch watch;
   while (runs ? std::ssize(times) < *runs
               : times.size() < kFewestDefaultRuns || watch.ms() < kDefaultMs) {
-    times.push_back(time_run(session, inputs));
+    times.push_back(time_run(session, inputs, arguments.run));
   }
   std::ranges::sort(times);
   return times;
@@ -56,8 +57,8 @@ int bench_command(const Arguments& arguments) {
   const Session session = open_session(arguments);
   const double load_ms = loading.ms();
   const NamedTensors inputs = read_or_make_inputs(arguments, session.inputs());
-  const double first_run_ms = time_run(session, inputs);
-  const std::vector<double> times = sorted_times(session, inputs, arguments.runs);
+  const double first_run_ms = time_run(session, inputs, arguments.run);
+  const std::vector<double> times = sorted_times(session, inputs, arguments);
   BenchReport report{.inputs = describe(inputs),
                      .device = arguments.session.device,
                      .threads = session.threads(),

@@ -49,9 +49,9 @@ CheckReport compare(const Program& program, const NamedTensors& inputs,
   const NamedTensors got = [&] {
     const Session session(program, arguments.session);
     report.tolerance = tolerance_for(session, arguments);
-    return session.run(inputs);
+    return session.run(inputs, arguments.run);
   }();
-  const NamedTensors want = Session(program, plain).run(inputs);
+  const NamedTensors want = Session(program, plain).run(inputs, arguments.run);
   for (size_t i = 0; i < want.size(); ++i) {
     const double share = difference(got.at(i).second, want[i].second);
     report.outputs.push_back({want[i].first, share, share <= report.tolerance});

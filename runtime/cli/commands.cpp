@@ -29,7 +29,7 @@ Session open_session(const Arguments& arguments) {
 
 int run_command(const Arguments& arguments) {
   const Session session = open_session(arguments);
-  const NamedTensors outputs = session.run(read_inputs(arguments, session.inputs()));
+  const NamedTensors outputs = session.run(read_inputs(arguments, session.inputs()), arguments.run);
   if (!arguments.output.empty()) write_arrays(arguments.output, outputs);
   print(RunReport{outputs, arguments.output.empty()}, arguments.json);
   return 0;

@@ -78,7 +78,7 @@ int conform_command(const Arguments& arguments) {
   const Report report = conformance::conform({.plugin = arguments.name,
                                               .options = arguments.session.options,
                                               .only = arguments.only,
-                                              .timeout = arguments.timeout,
+                                              .timeout = arguments.case_timeout,
                                               .model = arguments.model,
                                               .weights = arguments.weights,
                                               .shapes = arguments.session.shapes});

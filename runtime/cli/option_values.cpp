@@ -52,6 +52,12 @@ double parse_share(std::string_view option, std::string_view text) {
   return share;
 }
 
+std::chrono::duration<double> parse_seconds(std::string_view option, std::string_view text) {
+  const double seconds = parse_number<double>(text).value_or(0);
+  if (!(seconds > 0)) reject(option, "seconds, such as 30 or 0.5", text);
+  return std::chrono::duration<double>(seconds);
+}
+
 size_t parse_size(std::string_view option, std::string_view text) {
   const size_t digits = text.find_last_of("0123456789") + 1;
   const double bytes = parse_number<double>(text.substr(0, digits)).value_or(0) *

@@ -9,6 +9,7 @@ namespace oarlock::cli {
 
 int parse_count(std::string_view option, std::string_view text);
 double parse_share(std::string_view option, std::string_view text);
+std::chrono::duration<double> parse_seconds(std::string_view option, std::string_view text);
 // Bytes, or a number with a unit: kB, MB and GB count thousands; K, KiB and so on count 1024s.
 size_t parse_size(std::string_view option, std::string_view text);
 
