@@ -25,7 +25,7 @@ def tool(*command, env=None, **options):
 
 
 def build_with_cmake(folder, *options, isas=ISA, flags=""):
-    """Builds folder/project into folder/build. Relative paths let all tests share ccache's entries."""
+    """Builds folder/project into folder/build. Relative paths let tests share ccache's entries."""
     launcher = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"] if shutil.which("ccache") else []
     chosen = [f"-DOARLOCK_ISAS={isas}"] if isas else []
     settings = [f"-DCMAKE_CXX_FLAGS={WARNINGS} {flags}", *launcher, *chosen, *options]
@@ -85,11 +85,11 @@ class Project:
         self.program("main", *given, *taken, **options)
         return {name: np.load(path) for name, path in zip(output_names, taken)}
 
-    def check_contract(self, flags=""):
-        """Runs contract.c: no allocation in a run, a caller's arena, and the same bits on threads."""
+    def check_contract(self):
+        """No allocation in a run, a caller's arena, and the same bits on threads."""
         checker = self.folder / "contract"
         tool(
-            "gcc", "-std=c99", *WARNINGS.split(), *flags.split(), f"-DMODEL={self.name}_model",
+            "gcc", "-std=c99", *WARNINGS.split(), f"-DMODEL={self.name}_model",
             "-include", self.source / f"include/{self.name}_model.h", HERE / "contract.c",
             self.folder / f"build/lib{self.name}_model.a", "-lstdc++", "-lm", "-o", checker,
         )  # fmt: skip

@@ -73,7 +73,8 @@ def test_operators_without_code_are_listed_together(tmp_path):
         """
         %x = builtin.input {name = "x"} : f64[1,4,4,4]
         %product = tensor.matmul(%x, %x) @ "first layer"
-        %y = tensor.resize(%product) {kind = "linear", coordinates = "asymmetric", scales = [2.0, 2.0]}
+        %y = tensor.resize(%product)
+            {kind = "linear", coordinates = "asymmetric", scales = [2.0, 2.0]}
         builtin.output(%y) {name = "y"}
         """,
     )
