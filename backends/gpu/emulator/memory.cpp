@@ -21,6 +21,10 @@ namespace {
 constexpr size_t kRegionBytes = size_t{16} << 30;
 const size_t kPageBytes = sysconf(_SC_PAGESIZE);
 
+// Each wait changes the protection of every page in use, so they had better be few.
+constexpr size_t kHugePageBytes = 2 << 20;
+size_t in_huge_pages(size_t bytes) { return (bytes + kHugePageBytes - 1) & -kHugePageBytes; }
+
 // With the unused page that follows each allocation.
 size_t footprint(size_t bytes) { return (bytes + 2 * kPageBytes - 1) / kPageBytes * kPageBytes; }
 
@@ -43,10 +47,12 @@ const auto* holder_of(const auto& allocations, const void* start, size_t bytes) 
 
 bool has_address_sanitizer() { return __asan_poison_memory_region != nullptr; }
 
-Memory::Memory()
-    : region_(static_cast<char*>(mmap(nullptr, kRegionBytes, PROT_NONE,
-                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
-  expect(region_ != MAP_FAILED, "no address space for the device", emulatedErrorMemoryAllocation);
+Memory::Memory() {
+  void* mapped = mmap(nullptr, kRegionBytes + kHugePageBytes, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  expect(mapped != MAP_FAILED, "no address space for the device", emulatedErrorMemoryAllocation);
+  region_ = reinterpret_cast<char*>(in_huge_pages(reinterpret_cast<uintptr_t>(mapped)));
+  madvise(region_, kRegionBytes, MADV_HUGEPAGE);
   poison(region_, kPageBytes);
 }
 
@@ -59,15 +65,14 @@ void* Memory::allocate(size_t bytes) {
     gap = start + footprint(size);
   }
   char* memory = const_cast<char*>(gap);
-  expect(memory + footprint(bytes) <= region_ + kRegionBytes &&
-             mprotect(memory, footprint(bytes), PROT_READ | PROT_WRITE) == 0,
-         "out of memory", emulatedErrorMemoryAllocation);
+  expect(memory + footprint(bytes) <= region_ + kRegionBytes, "out of memory",
+         emulatedErrorMemoryAllocation);
+  on_device_.emplace(memory, bytes);
+  used_ += bytes;
+  const Access access(*this);
   unpoison(memory, footprint(bytes));
   std::memset(memory, 0xff, footprint(bytes));
   poison(memory + bytes, footprint(bytes) - bytes);
-  mprotect(memory, footprint(bytes), PROT_NONE);
-  on_device_.emplace(memory, bytes);
-  used_ += bytes;
   return memory;
 }
 
@@ -75,7 +80,6 @@ void Memory::free(void* memory) {
   const auto allocation = on_device_.extract(static_cast<char*>(memory));
   expect(!allocation.empty(), "the address is not that of an allocation");
   used_ -= allocation.mapped();
-  madvise(memory, footprint(allocation.mapped()), MADV_DONTNEED);
   poison(memory, allocation.mapped());
 }
 
@@ -116,7 +120,7 @@ bool Memory::is_pageable_address(uintptr_t word) const {
 void Memory::protect(int protection) const {
   if (on_device_.empty()) return;
   const auto& [start, bytes] = *on_device_.rbegin();
-  mprotect(region_, start + footprint(bytes) - region_, protection);
+  mprotect(region_, in_huge_pages(start + footprint(bytes) - region_), protection);
 }
 
 Memory::Access::Access(const Memory& memory) : memory_(memory) {
