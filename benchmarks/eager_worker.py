@@ -27,7 +27,7 @@ OPERATORS = [
     "x * w",
 ]
 # The shapes of a batch and of the weights. A weight of rank 4 is a convolution's.
-NETWORKS = {
+NETWORKS: dict[str, list[tuple[int, ...]]] = {
     "MLP": [(64, 784), (784, 256), (256, 128), (128, 10)],
     "CNN": [(32, 1, 28, 28), (16, 1, 3, 3), (32, 16, 3, 3), (32 * 7 * 7, 10)],
 }

@@ -83,7 +83,7 @@ class _Backward:
             found = self.layer.backward(self.context, *gradients)
         finally:
             self.context._saved = saved
-        flat = []
+        flat: list[Any] = []
         for item in found if isinstance(found, (list, tuple)) else [found]:
             flat += [None] if item is None else as_tensors(item, "the results of backward")
         return flat

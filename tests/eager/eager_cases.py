@@ -71,12 +71,14 @@ ELEMENTS = [
     scale(x) |; scale(x, 2.5, 1) |; scale(x, 2, 1, False) |; scale(i, 2) |; logical_not(mask)
     clip(x) |; clip(x, -0.5) |; clip(x, max=0.5) |; clip(i, -2, 3) |; clip(narrow, 0.5, 3)
     pow(positive, y) |; pow(x, 2) |; pow(positive, 1.7) |; remainder(x, positive)
-    lerp(x, y, 0.3) |; lerp(x, y, unit.detach()) |; add_n([x, y, z]) |; allclose(x, x + 1e-3, atol=0.01)
+    lerp(x, y, 0.3) |; lerp(x, y, unit.detach()) |; add_n([x, y, z])
+    allclose(x, x + 1e-3, atol=0.01)
     where(mask, x, y) |; where(mask, x, v) |; where(mask, 1, 0) |; where(mask, 1.5, 0.0)
     leaky_relu(x, 0.2) |; elu(x, 0.5) |; gelu(x, True) |; softplus(x, 2, 1) |; hardtanh(x, 0, 0.5)
     prelu(image, v) |; prelu(x, v[:1]) |; softmax(x, 0) |; log_softmax(x, 0, 'float64')
     x + y |; x + 1 |; 1 + x |; x - 2.5 |; 1 - x |; x * 2 |; -x |; x / 3 |; 2 / positive |; x * x
-    x ** 2 |; positive ** 0.5 |; positive ** -1 |; 2 ** x |; x % 2 |; x // 0.5 |; x @ w |; x + column
+    x ** 2 |; positive ** 0.5 |; positive ** -1 |; 2 ** x |; x % 2 |; x // 0.5
+    x @ w |; x + column
     x > 0 |; 0.5 >= x |; i == 3 |; x != y |; mask & other_mask |; ~mask |; i ^ j |; x * scalar
     x + wide |; i * 2 |; i + 1.5 |; i / 2 |; i // 2 |; i % 3 |; i ** 2 |; narrow ** 0.5 |; mask + 1
     x.T |; cube.T |; x.astype('float64') |; x.exp().sum(1).mean() |; x.reshape([-1]).max()
@@ -132,7 +134,8 @@ NETWORKS = _lines("""
     conv2d(image, grouped_taps, None, [2, 1], [1, 0, 2, 1], 1, 2) |; conv2d(image, taps, dilation=2)
     conv2d(image.transpose([0, 2, 3, 1]), taps, bias, data_format='NHWC')
     conv1d(cube, line_taps) |; conv1d(cube, line_taps, bias, 2, 1)
-    conv2d_transpose(image, spreading_taps) |; conv2d_transpose(image, spreading_taps, bias, 2, 1, 1)
+    conv2d_transpose(image, spreading_taps)
+    conv2d_transpose(image, spreading_taps, bias, 2, 1, 1)
     conv2d_transpose(image, spreading_taps, stride=2, output_size=[16, 14])
     max_pool2d(image, 2) |; max_pool2d(image, 3, 2, 1) |; max_pool2d(image, 2, ceil_mode=True)
     avg_pool2d(image, 2) |; avg_pool2d(image, 3, 2, 1, exclusive=False)

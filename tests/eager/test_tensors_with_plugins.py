@@ -1,4 +1,4 @@
-"""Tensors on a plugin's device, and a plugin's operators. Plugins load in a process of their own."""
+"""Tensors on a plugin's device, and a plugin's operators. They load in another process."""
 
 import ctypes
 import multiprocessing
