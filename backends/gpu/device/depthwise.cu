@@ -27,7 +27,7 @@ struct Depthwise {
     sum_windows(pixel, channel, sums);
     GPU_UNROLL
     for (int i = 0; i < kPixels; ++i, ++pixel.place[2]) {
-      if (pixel.place[2] >= layer.row_pixels.sizes[2].value) break;
+      if (pixel.place[2] >= layer.row_pixels.sizes[2].value) continue;
       store_lanes(layer.y, layer.y_strides.offset(pixel, channel), finish(pixel, sums[i]));
     }
   }
