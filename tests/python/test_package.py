@@ -60,6 +60,8 @@ def test_pip_installs_the_package_and_the_command(tmp_path):
     # With ./dev's compilers, and in a folder beside its own, the build comes from ccache.
     settings = f"--config-settings=build-dir={ROOT / 'build/wheel'}"
     compilers = {"CC": "cc", "CXX": "c++", "PYTHONPATH": ""}
+    # Code for every GPU would take many minutes.
+    compilers["CMAKE_ARGS"] = "-DOARLOCK_CUDA_ARCHITECTURES=90 -DOARLOCK_HIP=OFF"
     run_process(scripts / "pip", "install", settings, ROOT, env=compilers, timeout=3600)
     assert "314159" in run_process(scripts / "python", DIGITS / "read.py", **outside).stdout
     arguments = ["run", DIGITS_MODEL, "--input", DIGITS_SAMPLE]
