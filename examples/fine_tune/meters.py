@@ -37,7 +37,7 @@ def draw_reading(random: np.random.Generator) -> npt.NDArray[np.float64]:
                 & (across - place < right)
             )
     paper, ink = random.uniform(0.2, 0.9, (2, 3, 1, 1)) * random.choice([-1, 1])
-    return np.where(lit, -ink, paper) + random.normal(0, 0.1, (3, HEIGHT, WIDTH))
+    return np.asarray(np.where(lit, -ink, paper) + random.normal(0, 0.1, (3, HEIGHT, WIDTH)))
 
 
 def draw_batch(
@@ -45,5 +45,5 @@ def draw_batch(
 ) -> tuple[npt.NDArray[np.float32], npt.NDArray[np.int64]]:
     """Images, and their labels: 0 for upright and 1 for upside down."""
     labels = np.arange(size, dtype=np.int64) % 2
-    images = [np.rot90(draw_reading(random), 2 * label, (1, 2)) for label in labels]
+    images = [np.rot90(draw_reading(random), 2 * int(label), (1, 2)) for label in labels]
     return np.array(images, np.float32), labels

@@ -49,6 +49,29 @@ builtin.output(%z) {name = "y"}
 builtin.output(%count) {name = "count"}
 """
 
+# The inner loop turns once more each time.
+NESTED_LOOPS = """
+%x = builtin.input {name = "x"} : f64[?]
+%zero = builtin.constant [0] : i64[]
+%one = builtin.constant [1] : i64[]
+%three = builtin.constant [3] : i64[]
+%go = builtin.constant [1] : bool[]
+%count, %y = tensor.while(%go, %one, %x) region(%i: i64[], %outer: f64[?]) {
+  %turns, %z = tensor.while(%go, %zero, %outer) region(%j: i64[], %inner: f64[?]) {
+    %wave = tensor.sin(%inner)
+    %product = tensor.mul(%wave, %outer)
+    %sum = tensor.add(%product, %x)
+    %next = tensor.add(%j, %one)
+    %again = tensor.less(%next, %i)
+    builtin.yield(%again, %next, %sum)
+  }
+  %more = tensor.less(%i, %three)
+  %following = tensor.add(%i, %one)
+  builtin.yield(%more, %following, %z)
+}
+builtin.output(%y) {name = "y"}
+"""
+
 CUBE = """
 parameter "w" : f64[] = x"0000000000000040"
 %x = builtin.input {name = "x"} : f64[]
@@ -76,6 +99,10 @@ def test_branches_to_the_second_order(go):
 @pytest.mark.parametrize("turns", [0, 1, 4])
 def test_loops(turns):
     Differentiated(LOOP, {"x": X, "w": np.array([1.5]), "turns": np.array(turns)}).check()
+
+
+def test_nested_loops():
+    Differentiated(NESTED_LOOPS, {"x": X}).check()
 
 
 def test_the_second_order_of_a_loop_is_refused():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from backends.gpu import emulated_device
 from project import ROOT, corpus_model, paddle_python
 from running import DIGITS_MODEL, DIGITS_SAMPLE, run_process
 from support.compare import assert_close
@@ -145,3 +146,16 @@ def test_the_example_improves_ppocr_cls_and_paddle_runs_the_result(tmp_path):
     (paddles,) = np.load(tmp_path / "outputs.npz").values()
     (ours,) = oarlock.Session(graph).run([images]).values()
     assert_close(ours, paddles, tolerance=1e-4)
+
+
+def test_training_on_a_device_matches_the_host():
+    emulated_device.load()
+    image, trained = np.load(DIGITS_SAMPLE)[..., :32], []
+    for device in ("cpu", "emulated:0"):
+        model = oarlock.Model(DIGITS_MODEL, device)
+        model(image)[..., 0].sum().backward()
+        oarlock.optimizer.AdamW(epsilon=1e-2, parameters=model.parameters()).step()
+        program = model.program()
+        trained.append([program.parameter(name) for name, _ in model.named_parameters()])
+    for on_host, on_device in zip(*trained, strict=True):
+        assert_close(on_device, on_host, tolerance=1e-5)

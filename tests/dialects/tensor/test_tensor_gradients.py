@@ -101,6 +101,14 @@ def test_optimised_gradients_on_cpu_match_reference(name):
             )
 
 
+@pytest.mark.parametrize("name", CHECKED)
+def test_half_precision_has_gradients_of_its_own_dtype(name):
+    for sample, varied in cases(name, "float16"):
+        program = sample.program()
+        for key, gradient in Differentiated(program, program.inputs, varied).gradients.items():
+            assert (gradient.dtype, gradient.shape) == ("float16", program.inputs[key].shape)
+
+
 @pytest.mark.parametrize("source, target", [("f4", "f8"), ("f8", "f2"), ("f2", "f4")])
 def test_cast_casts_its_gradient_back(source, target):
     program = ProgramText()
