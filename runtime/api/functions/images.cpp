@@ -181,7 +181,7 @@ Tensor interpolate(const Tensor& x, const IntList& size, const std::vector<doubl
          "interpolate: scale_factor must be positive");
   constexpr const char* kLayouts[2][3] = {{"NCHW", "NCHW", "NCDHW"}, {"NHWC", "NHWC", "NDHWC"}};
   const bool channels_last = !data_format.empty() && is_channels_last("interpolate", data_format);
-  Tensor out_size = size.traced();
+  const Tensor& out_size = size.traced();
   Shape fixed(3, -1);
   if (!out_size && !size.empty())
     std::ranges::copy(per_axis("interpolate", size, count), fixed.end() - count);
