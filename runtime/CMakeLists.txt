@@ -13,6 +13,8 @@ target_link_libraries(oarlock
   PRIVATE Boost::headers spdlog::spdlog TBB::tbb ${CMAKE_DL_LIBS})
 target_link_options(oarlock PRIVATE LINKER:--no-undefined LINKER:--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+# Without a RUNPATH it would inherit the RPATH of a conda Python, and so another TBB.
+set_target_properties(oarlock PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH $ORIGIN)
 
 install(TARGETS oarlock LIBRARY DESTINATION lib)
 install(DIRECTORY api/include/oarlock DESTINATION include)
