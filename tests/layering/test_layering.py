@@ -14,6 +14,7 @@ PLUGIN_FOLDERS = sorted(
     for kind in ("dialects", "plugins", "backends")
     for path in ROOT.glob(f"{kind}/*/CMakeLists.txt")
 )
+INSTALLED = [ROOT / ".venv", ROOT / "build/envs"]
 OPTIONAL = ("cuda", "hip", "onednn")
 # backends/gpu is no plugin: it is compiled into the other two, against a header of each.
 GPU_FOLDERS = [ROOT / "backends" / name for name in ("gpu", "cuda", "hip")]
@@ -28,7 +29,7 @@ def foreign_includes():
     def find(folder, allowed):
         sources = [s for s in files_read if s.is_relative_to(folder) and s.exists()]
         assert sources, f"nothing in {folder} was compiled"
-        permitted = [folder, ROOT / "sdk", BUILD / folder.relative_to(ROOT), *allowed]
+        permitted = [folder, ROOT / "sdk", BUILD / folder.relative_to(ROOT), *INSTALLED, *allowed]
         return {
             (source.name, str(file.relative_to(ROOT)))
             for source in sources
@@ -62,7 +63,7 @@ def test_a_part_of_the_runtime_includes_only_earlier_parts(foreign_includes, par
 
 @pytest.mark.parametrize("folder", ["runtime/cli", "python"])
 def test_front_ends_use_only_the_public_api(foreign_includes, folder):
-    assert foreign_includes(ROOT / folder, [ROOT / "runtime/api/include", ROOT / ".venv"]) == set()
+    assert foreign_includes(ROOT / folder, [ROOT / "runtime/api/include"]) == set()
 
 
 def test_the_sdk_includes_nothing_else_of_ours():
