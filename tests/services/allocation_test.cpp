@@ -107,9 +107,17 @@ constexpr std::string_view kLoop = R"(
   }
   builtin.output(%y) {name = "y"})";
 
-std::vector<Program> models() {
-  return {load_program(DIGITS "/model"), load_program(std::as_bytes(std::span(kLoop)))};
-}
+constexpr std::string_view kSmallPaddleModel = R"(
+  parameter "w" : !paddle.dense_tensor<f32[2], 0> = x"0000803f00000040"
+  %x = builtin.input {name = "x"} : !paddle.dense_tensor<f32[?,2], 0>
+  %w = builtin.get_parameter {name = "w"}
+  %sum = paddle.add(%x, %w)
+  %y = paddle.softmax(%sum) {axis = -1}
+  builtin.output(%y) {name = "y"})";
+
+Program parse(std::string_view text) { return load_program(std::as_bytes(std::span(text))); }
+
+std::vector<Program> models() { return {load_program(DIGITS "/model"), parse(kLoop)}; }
 
 std::vector<Tensor> image() {
   const Tensor pixels = Tensor::empty(DType::kF32, {1, 1, 32, 24});
@@ -162,7 +170,8 @@ TEST_CASE("running a session, which then goes on") {
 }
 
 TEST_CASE("saving a model over another") {
-  const Program old_model = models()[0];
+  // Each attempt waits for the disk, which is too slow for all of a real model's allocations.
+  const Program old_model = kEveryAllocation ? parse(kSmallPaddleModel) : models()[0];
   Program new_model = old_model.clone();
   const std::string weight = new_model.parameters()[0].name;
   const Tensor value = new_model.parameter(weight);
