@@ -42,7 +42,10 @@ def test_a_generated_model_gives_paddles_outputs(tmp_path, model):
 
 def test_a_generated_model_is_clean_under_sanitizers(tmp_path):
     project, cases = generate(tmp_path, "while_if_pir")
-    check(project.build(flags=SANITIZERS), cases)
+    check(
+        project.build("-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=", flags=SANITIZERS),
+        cases,
+    )
 
 
 @pytest.mark.parametrize("model", DEPEND_ON_DATA)
