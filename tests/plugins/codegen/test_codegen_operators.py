@@ -102,6 +102,14 @@ def test_the_samples_of_every_operator(tmp_path):
     check_together(tmp_path, programs, {"passes": "off"})
 
 
+def has_variable_weights(text):
+    """Some such convolutions are refused, as packing them in a run would allocate."""
+    lists = re.findall(r"tensor\.conv\w*\(%\w+, (.*?)\)", text)
+    return any(
+        f"{name} = builtin.constant" not in text for name in re.findall(r"%\w+", " ".join(lists))
+    )
+
+
 @pytest.mark.slow
 def test_random_programs_of_the_cpu_backend(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tests/backends/cpu")
@@ -112,7 +120,8 @@ def test_random_programs_of_the_cpu_backend(tmp_path, monkeypatch):
         for index in range(min(family.count, 12)):
             case = Case(name, index)
             family.build(case)
-            if not case.large and not family.build.__module__.endswith("gradients"):
+            is_gradient = family.build.__module__.endswith("gradients")
+            if not (case.large or is_gradient or has_variable_weights(str(case.program))):
                 programs.append(case.program)
     check_together(tmp_path, programs)
 
