@@ -4,6 +4,7 @@
 #include "api/fork_delay.hpp"
 #include "exec/compiler.hpp"
 #include "ir/printer.hpp"
+#include "oarlock/format_limits.h"
 #include "oarlock/sdk/user_files.hpp"
 #include "plugin/files.hpp"
 #include "plugin/formats.hpp"
@@ -137,11 +138,19 @@ void Program::save(const std::filesystem::path& path, const Options& options) co
     // No lock is held while plugins run: one may wait for a thread that wants this program.
     std::unique_ptr<ir::Program> copy = api::copy_of(*this);
     const char* passes = plugin::export_passes(path);
-    if (!passes) return plugin::write_program(*copy, path, exec::read_options(options).get());
+    const auto write = [&](const ir::Program& program, const ir::Options* chosen) {
+      size_t count = 0;
+      program.body->walk([&](const ir::Operation&) { ++count; });
+      ir::require(count <= OAR_MAX_OPERATORS, path.string(),
+                  ": it would not load again, with more ", "operators than the limit of ",
+                  OAR_MAX_OPERATORS);
+      plugin::write_program(program, path, chosen);
+    };
+    if (!passes) return write(*copy, exec::read_options(options).get());
     Options with_passes = options;
     with_passes.emplace("passes", passes);
     exec::Compiler compiler("reference", with_passes);
-    plugin::write_program(*compiler.optimize(std::move(copy)), path, compiler.options());
+    write(*compiler.optimize(std::move(copy)), compiler.options());
   });
 }
 

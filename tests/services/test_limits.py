@@ -61,14 +61,14 @@ def test_too_many_operators(tmp_path, write):
 
 
 @pytest.mark.slow
-def test_as_many_operators_as_the_limit_load_but_no_more(tmp_path):
+def test_as_many_operators_as_the_limit_are_saved_but_no_more(tmp_path):
     program = oarlock.load_program(text(MAX_OPERATORS))
     program.save(file := tmp_path / "graph.oar")
     assert len(oarlock.load_program(file).operations) == MAX_OPERATORS
     with program.edit() as builder:
         builder.constant(1.0)
-    program.save(file)
-    assert "more operators than the limit" in refusal(file)
+    with pytest.raises(oarlock.Error, match="would not load again"):
+        program.save(file)
 
 
 @pytest.mark.parametrize(
