@@ -39,7 +39,7 @@ def normal(generator, *dims):
 @pytest.mark.parametrize("name", LAYERS + ACTIVATIONS)
 def test_samples(name):
     programs = sample_programs(tensor_operators()[name])
-    assert any([check(text, inputs, label) for label, text, inputs in programs])
+    assert sum(len(check(text, inputs, label)) for label, text, inputs in programs) > 0
 
 
 def test_it_conforms():
