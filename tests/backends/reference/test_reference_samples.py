@@ -43,7 +43,7 @@ def retyped_samples(name, dtypes, dtype):
 
 def test_every_operator_has_a_kernel_and_all_but_control_flow_have_samples():
     (plugin,) = (plugin for plugin in oarlock.plugins() if plugin.name == "reference")
-    assert {kernel.rpartition(".")[2] for kernel in plugin.kernels} == set(OPERATORS)
+    assert {kernel.rpartition(".")[2] for kernel in plugin.kernels} == {*OPERATORS, "fail"}
     assert set(OPERATORS) - set(SAMPLED) == CONTROL_FLOW
 
 

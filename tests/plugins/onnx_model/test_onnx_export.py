@@ -60,7 +60,17 @@ def is_ordinary(sample):
     return not is_empty and not re.search(r"nan|inf\b.*\]|\d{10}|\de\d|300\)|, 41\]", sample.line)
 
 
-@pytest.mark.parametrize("name", sorted(OPERATORS.keys() - {"atan2"}))
+WITHOUT_COUNTERPART = ["atan2", "conv_filter_gradient", "pool_gradient"]
+
+
+@pytest.mark.parametrize("name", WITHOUT_COUNTERPART)
+def test_an_operator_that_onnx_lacks_is_named(name, tmp_path):
+    program = samples_of(OPERATORS[name])[0].program(FORMS[0])
+    with pytest.raises(oarlock.Error, match=f"tensor.{name}.* cannot be written as ONNX"):
+        exported(str(program).encode(), tmp_path)
+
+
+@pytest.mark.parametrize("name", sorted(OPERATORS.keys() - WITHOUT_COUNTERPART))
 def test_each_operator_means_the_same(name, tmp_path):
     compared = 0
     for sample in filter(is_ordinary, samples_of(OPERATORS[name])):
