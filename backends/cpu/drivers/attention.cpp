@@ -15,6 +15,9 @@ constexpr StridedMatrix AttentionJob::* kMatrices[kRoles] = {
     &AttentionJob::query, &AttentionJob::key, &AttentionJob::value, &AttentionJob::mask,
     &AttentionJob::result};
 
+// With a result of this size, the operands are no longer in L2.
+constexpr size_t kFarBytes = 512 << 10;
+
 struct Plan {
   LoopNest<kRoles> heads;
   AttentionJob job;  // For a whole head, without the pointers.
@@ -73,28 +76,51 @@ class AttentionKernel : public sdk::Kernel {
     const int64_t cost =
         (plan.block + kMultiplyAddsPerCost) * plan.job.keys *
         (kExpCost + (plan.job.depth + plan.job.value_depth) / kMultiplyAddsPerCost);
-    for_ranges(
-        call, plan.heads.count() * blocks, cost, [&](int64_t begin, int64_t end, size_t thread) {
-          for (int64_t item = begin; item < end; ++item) {
-            const auto offsets = plan.heads.offsets(item / blocks);
-            const int64_t top = item % blocks * plan.block;
-            AttentionJob job = plan.job;
-            job.queries = std::min(plan.block, job.queries - top);
-            job.scratch = call.scratch<float>() + thread * plan.thread_floats;
-            for (size_t role = 0; role < kRoles; ++role) {
-              const sdk::Tensor tensor = role == kResult ? call.result() : call.operand(role);
-              StridedMatrix& matrix = job.*kMatrices[role];
-              const int64_t row = role == kKey || role == kValue ? 0 : top;
-              if (tensor) {
-                matrix.data = tensor.data<float>() + offsets[role] + row * matrix.row_stride;
-              }
-            }
-            plan.one_by_one ? attend_to_one(job) : attention_.attend(job);
-          }
-        });
+    const bool is_far = !plan.one_by_one && call.result().bytes() >= kFarBytes;
+    const auto job_of = [&](int64_t item) {
+      const auto offsets = plan.heads.offsets(item / blocks);
+      const int64_t top = item % blocks * plan.block;
+      AttentionJob job = plan.job;
+      job.queries = std::min(plan.block, job.queries - top);
+      for (size_t role = 0; role < kRoles; ++role) {
+        const sdk::Tensor tensor = role == kResult ? call.result() : call.operand(role);
+        StridedMatrix& matrix = job.*kMatrices[role];
+        const int64_t row = role == kKey || role == kValue ? 0 : top;
+        if (tensor) matrix.data = tensor.data<float>() + offsets[role] + row * matrix.row_stride;
+      }
+      return job;
+    };
+    for_ranges(call, plan.heads.count() * blocks, cost,
+               [&](int64_t begin, int64_t end, size_t thread) {
+                 Lookahead lookahead;
+                 for (int64_t item = begin; item < end; ++item) {
+                   AttentionJob job = job_of(item);
+                   job.scratch = call.scratch<float>() + thread * plan.thread_floats;
+                   job.lookahead = &lookahead;
+                   lookahead.clear();
+                   if (is_far && item + 1 < end) look_ahead(job_of(item + 1), job);
+                   plan.one_by_one ? attend_to_one(job) : attention_.attend(job);
+                 }
+               });
   }
 
  private:
+  // A head's rows are short and far apart, which hardware prefetchers do not follow.
+  void look_ahead(const AttentionJob& next, const AttentionJob& now) const {
+    const auto add = [&](StridedMatrix matrix, int64_t rows, int64_t columns) {
+      constexpr int64_t kFloat = sizeof(float);
+      if (matrix.column_stride == 1)
+        now.lookahead->add({matrix.data, columns * kFloat, rows, matrix.row_stride * kFloat});
+    };
+    add(now.result, now.queries, now.value_depth);
+    add(next.query, next.queries, next.depth);
+    if (next.key.data != now.key.data) add(next.key, next.keys, next.depth);
+    if (next.value.data != now.value.data) add(next.value, next.keys, next.value_depth);
+    now.lookahead->start(
+        static_cast<double>(now.queries * now.keys * (now.depth + now.value_depth)) /
+        static_cast<double>(2 * attention_.lanes));
+  }
+
   void attend_to_one(const AttentionJob& job) const {
     float* scores = job.scratch;
     matvec_.dot_each_row({job.key.data, job.key.row_stride, job.keys, job.depth}, job.query.data,

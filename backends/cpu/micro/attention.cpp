@@ -21,12 +21,14 @@ struct Product {
   float* c;
   int64_t depth;
   const float* carry;
+  Lookahead* lookahead;
 };
 
 template <int kRows, int kVectors>
 void multiply_tiles(const Product& product, int64_t top, int64_t tiles) {
-  const auto [a, b, c, depth, carry] = product;
+  const auto [a, b, c, depth, carry, lookahead] = product;
   for (; tiles > 0; --tiles, top += kRows) {
+    lookahead->spend(depth * kRows * kVectors / 2);
     float* out = c + top * kWidth;
     Vec sums[kRows][kVectors];
     const auto each_sum = [&](auto body) OARLOCK_INLINE {
@@ -152,7 +154,7 @@ void attend_with(const AttentionJob& job) {
     const int64_t count = (job.keys - first) / blocks;
     const StridedMatrix keys{job.key.data + first * job.key.row_stride, job.key.row_stride,
                              job.key.column_stride};
-    multiply<kVectors>({keys, queries, scores, job.depth, nullptr}, count);
+    multiply<kVectors>({keys, queries, scores, job.depth, nullptr, job.lookahead}, count);
 
     float* corner = mask.data + first * mask.column_stride;
     if (mask.row_stride == 0) {
@@ -169,7 +171,8 @@ void attend_with(const AttentionJob& job) {
 
     const StridedMatrix values{job.value.data + first * job.value.row_stride,
                                job.value.column_stride, job.value.row_stride};
-    multiply<kVectors>({values, scores, sums, count, first > 0 ? carry : nullptr}, job.value_depth);
+    multiply<kVectors>({values, scores, sums, count, first > 0 ? carry : nullptr, job.lookahead},
+                       job.value_depth);
     first += count;
   }
   if (job.keys > 0) {

@@ -7,6 +7,8 @@
 
 #include <cstdint>
 
+#include "micro/lookahead.hpp"
+
 namespace oarlock::cpu {
 
 struct StridedMatrix {
@@ -22,6 +24,7 @@ struct AttentionJob {
   int64_t queries, keys, depth, value_depth;
   float scale;
   float* scratch;
+  Lookahead* lookahead;
 };
 
 struct AttentionKernels {
