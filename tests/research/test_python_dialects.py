@@ -338,13 +338,14 @@ def test_threads_compile_run_and_redefine_at_once(scale):
     session, model = oarlock.Session(text(SCALE), threads=1), program(SCALE)
 
     def work(index):
-        cell(3)
+        # A whole cell would leave the operator without a kernel between two of its lines.
+        scale.kernel(lambda x, by: x * np.float32(by))
         return run(model, X + index, threads=1), model.inputs
 
     with ThreadPoolExecutor(4) as pool:
         for outputs in pool.map(session.run, [[X], [X]]):
             assert np.array_equal(outputs["y"], X * 3)
-        cell(3)
+        scale.kernel(lambda x, by: x * np.float32(by))
         for index, (y, _) in enumerate(pool.map(work, range(40))):
             assert np.array_equal(y, (X + index) * 3)
 
