@@ -15,12 +15,15 @@ SECONDS_PER_ROUND = 1.5
 MIN_ROUNDS = 2
 
 
+def turn_ms(process: Process) -> float:
+    return 1e3 * float(statistics.median(process.call("passes", TURN_SECONDS)))
+
+
 def take_turns(processes: dict[str, Process], rounds: int) -> dict[str, Any]:
     results: dict[str, Any] = {name: {"round_ms": []} for name in processes}
     for _ in range(rounds):
         for name, process in processes.items():
-            seconds = statistics.median(process.call("passes", TURN_SECONDS))
-            results[name]["round_ms"].append(1e3 * seconds)
+            results[name]["round_ms"].append(turn_ms(process))
     return results
 
 
@@ -40,8 +43,7 @@ def measure(
             if done >= MIN_ROUNDS and time.monotonic() > end:
                 break
             for engine, process in processes.items():
-                seconds = statistics.median(process.call("passes", TURN_SECONDS))
-                results[engine]["round_ms"].append(1e3 * seconds)
+                results[engine]["round_ms"].append(turn_ms(process))
         for engine, process in processes.items():
             results[engine]["peak_mib"] = process.call("peak_mib")
     if workload.is_start_up_case(threads) and not avx2:

@@ -41,7 +41,7 @@ ProfileEvent describe(const exec::StepTiming& timing) {
 ir::Variable without_unit_axes(ir::Variable output, const ir::Attribute* axes) {
   if (!axes) return output;
   const Ints dims = output.tensor().dims();
-  const Ints named(static_cast<const int64_t*>(axes->info.data), axes->info.count);
+  const Ints named = axes->items<int64_t>();
   ir::Dims kept;
   for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
     if (dims[axis] != 1 || std::ranges::count(named, axis) == 0) kept.push_back(dims[axis]);

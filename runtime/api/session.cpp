@@ -136,8 +136,8 @@ const std::vector<TensorInfo>& Session::outputs() const { return state_->outputs
 int Session::threads() const { return state_->threads; }
 
 std::vector<Placement> Session::placement() const {
-  const auto all = state_->compilations.all();
-  return all.empty() ? std::vector<Placement>() : all[0]->placement;
+  const auto latest = api::latest_compilation(*this);
+  return latest ? latest->placement : std::vector<Placement>();
 }
 
 Target Session::target() const {
@@ -148,9 +148,9 @@ Target Session::target() const {
 }
 
 std::string Session::text() const {
-  const auto all = state_->compilations.all();
-  if (all.empty()) return {};
-  return ir::print_program(all[0]->session.program(), ir::Elements::kOfSmallTensors);
+  const auto latest = api::latest_compilation(*this);
+  if (!latest) return {};
+  return ir::print_program(latest->session.program(), ir::Elements::kOfSmallTensors);
 }
 
 size_t Session::memory_held() const {
