@@ -4,11 +4,20 @@ execute_process(COMMAND ${Python_EXECUTABLE} -c "import pybind11; print(pybind11
 find_package(pybind11 3 CONFIG REQUIRED)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/oarlock)
+
+# Makes an extension module oarlock.<name>, in the build tree and in a wheel.
+function(add_to_package target name)
+  target_link_libraries(${target} PRIVATE oarlock::oarlock)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${package}
+    BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/lib)
+  if(SKBUILD)
+    install(TARGETS ${target} LIBRARY DESTINATION .)
+  endif()
+endfunction()
+
 pybind11_add_module(oarlock_python NO_EXTRAS OPT_SIZE src/casters.cpp src/module.cpp)
-target_link_libraries(oarlock_python PRIVATE oarlock::oarlock)
-set_target_properties(oarlock_python PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
-  BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/lib)
+add_to_package(oarlock_python _core)
 
 add_subdirectory(src/eager)
 add_subdirectory(src/ir)
@@ -20,7 +29,3 @@ foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/oarlock/${source} ${package}/${source} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
-
-if(SKBUILD)
-  install(TARGETS oarlock_python LIBRARY DESTINATION .)
-endif()

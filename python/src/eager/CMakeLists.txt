@@ -11,10 +11,4 @@ pybind11_add_module(oarlock_python_eager NO_EXTRAS OPT_SIZE
 # Every call of an operator goes through these.
 set_source_files_properties(arguments.cpp tensor_type.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_include_directories(oarlock_python_eager PRIVATE . ..)
-target_link_libraries(oarlock_python_eager PRIVATE oarlock::oarlock)
-set_target_properties(oarlock_python_eager PROPERTIES
-  OUTPUT_NAME _eager LIBRARY_OUTPUT_DIRECTORY ${package}
-  BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/lib)
-if(SKBUILD)
-  install(TARGETS oarlock_python_eager LIBRARY DESTINATION .)
-endif()
+add_to_package(oarlock_python_eager _eager)
