@@ -5,6 +5,7 @@ option(OARLOCK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(OARLOCK_PYTHON "Build the Python package" ON)
 
 include(cmake/Toolchain.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/OarlockPlugin.cmake)
 include(cmake/Package.cmake)
 
