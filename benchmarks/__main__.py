@@ -1,6 +1,6 @@
 """Compares oarlock with Paddle Inference, ONNX Runtime and OpenVINO.
 
-With no option that narrows it, a run rewrites the figures of docs/performance.md and the chart.
+With no option that narrows it, a run rewrites the figures of the README and docs/performance.md.
 """
 
 import argparse
@@ -24,7 +24,9 @@ from benchmarks import (
     onnx_models,
     sizes,
     tables,
+    turns,
 )
+from benchmarks.comparison import Results
 from benchmarks.ocr import programs
 from benchmarks.process import ENGINES
 from benchmarks.publish import publish, write_atomically
@@ -60,7 +62,8 @@ def parse_arguments() -> argparse.Namespace:
         names = names_among(list(choices))
         parser.add_argument(f"--{name}", type=names, metavar="A,B", help=", ".join(choices))
     parser.add_argument("--threads", type=counts, metavar="N,M", help="2,1 by default")
-    parser.add_argument("--rounds", type=count, metavar="N", help="at most; 5 by default")
+    most = f"of turns, at most; {turns.ROUNDS} by default"
+    parser.add_argument("--rounds", type=count, metavar="N", help=most)
     parser.add_argument("--avx2", action="store_true", help="latency without AVX-512")
     default = assets.CACHE / "results.json"
     parser.add_argument("--output", type=Path, default=default, metavar="FILE", help="the JSON")
@@ -72,11 +75,12 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def measure(arguments: argparse.Namespace) -> tables.Results:
+def measure(arguments: argparse.Namespace) -> Results:
     engines, avx2 = arguments.engines or list(ENGINES), arguments.avx2
+    rounds = arguments.rounds or turns.ROUNDS
     only_latency = avx2 or arguments.workloads or arguments.threads
     suites = arguments.suites or (["latency"] if only_latency else SUITES)
-    results: tables.Results = {"machine": machine.describe(engines, avx2), "avx2": avx2}
+    results: Results = {"machine": machine.describe(engines, avx2), "avx2": avx2}
     results |= {"latency": [], "load": {}, "sizes": {}, "programs": {}, "failures": []}
     start = time.monotonic()
 
@@ -90,10 +94,7 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
             results["failures"].append(str(failure))
 
     if "latency" in suites:
-        thread_counts, rounds = (
-            arguments.threads or ([2] if avx2 else [2, 1]),
-            arguments.rounds or 5,
-        )
+        thread_counts = arguments.threads or ([2] if avx2 else [2, 1])
         for threads, name in itertools.product(thread_counts, arguments.workloads or WORKLOADS):
             with step(f"{name}, threads: {threads}"):
                 times = latency.measure(WORKLOADS[name], engines, threads, rounds, avx2)
@@ -111,17 +112,17 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
                 results["programs"][title] = programs.measure(program)
     if "ir" in suites and "oarlock" in engines:
         with step("a program of 100,000 operators"):
-            results["ir"] = large_program.measure(arguments.rounds or 5)
+            results["ir"] = large_program.measure()
     if "loops" in suites and {"oarlock", "paddle"} <= set(engines):
         for name in loops.MODELS:
             with step(name):
-                results.setdefault("loops", {})[name] = loops.measure(name, arguments.rounds or 5)
+                results.setdefault("loops", {})[name] = loops.measure(name, rounds)
     if "onnx" in suites and {"oarlock", "onnxruntime"} <= set(engines):
         results["onnx"] = {"ocr": {}, "minilm": {}}
-        readers, rounds = [name for name in engines if name != "paddle"], arguments.rounds or 5
+        readers = [name for name in engines if name != "paddle"]
         for name in onnx_models.OCR_MODELS:
             with step(f"{name} from ONNX"):
-                results["onnx"]["ocr"][name] = onnx_models.measure_ocr(name, rounds)
+                results["onnx"]["ocr"][name] = onnx_models.measure_ocr(name)
         for shape in onnx_models.MINILM_SHAPES:
             with step(f"MiniLM on {shape}"):
                 times = onnx_models.measure_minilm(shape, readers, rounds)
@@ -132,7 +133,7 @@ def measure(arguments: argparse.Namespace) -> tables.Results:
                 results.setdefault("generated", {})[name] = generated.measure(name)
     if "eager" in suites and {"oarlock", "paddle"} <= set(engines):
         with step("eager calls and training steps"):
-            results["eager"] = eager.measure(min(arguments.rounds or 3, 3))
+            results["eager"] = eager.measure()
     return results
 
 
@@ -142,7 +143,7 @@ def main() -> int:
     write_atomically(arguments.output, json.dumps(results, indent=1) + "\n")
     print("\n".join(filter(None, tables.sections(results).values())))
     if not any(getattr(arguments, name) for name in SELECTORS):
-        publish(results, assets.ROOT / "docs")
+        publish(results, assets.ROOT)
     return 1 if results["failures"] else 0
 
 

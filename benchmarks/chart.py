@@ -2,8 +2,8 @@
 
 from html import escape
 
+from benchmarks.comparison import Results, lead_of
 from benchmarks.process import ENGINES
-from benchmarks.tables import Results, lead_of
 from benchmarks.workloads import WORKLOADS
 
 WIDTH, LEFT, LONGEST_BAR = 760, 300, 300

@@ -3,15 +3,16 @@
 import json
 import math
 import subprocess
+from contextlib import suppress
 from typing import Any
 
 from benchmarks.assets import ENVIRONMENTS, ROOT, Failure
+from benchmarks.comparison import median_of
 from benchmarks.process import environment_of
 
 THREADS = 2
 PYTHONS = {"oarlock": ROOT / ".venv/bin/python", "paddle": ENVIRONMENTS / "paddle-3.3.1/bin/python"}
-# Paddle runs with and without oneDNN, and the faster correct run counts.
-RUNS = [("oarlock", {}), ("paddle", {}), ("paddle", {"FLAGS_use_onednn": "1"})]
+ROUNDS = 3
 
 
 def run_worker(engine: str, variables: dict[str, str]) -> Any:
@@ -27,25 +28,35 @@ def run_worker(engine: str, variables: dict[str, str]) -> Any:
     return json.loads(result.stdout.splitlines()[-1])
 
 
-def measure(rounds: int) -> dict[str, dict[str, dict[str, float]]]:
-    """For each row and engine, the least of the rounds' medians."""
-    rows: dict[str, dict[str, dict[str, float]]] = {}
+def microseconds(
+    engine: str, losses: dict[str, float], variables: dict[str, str]
+) -> dict[str, float]:
+    """By row. The first engine fills `losses`, and the others must reach the same."""
+    found = run_worker(engine, variables)
+    times = {f"`{code}`": time for code, time in found["operators"].items()}
+    for name, step in found["steps"].items():
+        if not math.isclose(losses.setdefault(name, step["loss"]), step["loss"], rel_tol=1e-3):
+            raise Failure(f"oarlock and Paddle train the {name} to different losses")
+        times[f"Training step, {name}"] = step["microseconds"]
+    return times
+
+
+def measure() -> dict[str, Any]:
+    """Paddle runs with and without oneDNN, and in each row the faster correct way counts."""
     losses: dict[str, float] = {}
-    for engine, variables in RUNS * rounds:
-        try:
-            found = run_worker(engine, variables)
-            times = {f"`{code}`": time for code, time in found["operators"].items()}
-            for name, step in found["steps"].items():
-                if not math.isclose(
-                    losses.setdefault(name, step["loss"]), step["loss"], rel_tol=1e-3
-                ):
-                    raise Failure(f"oarlock and Paddle train the {name} to different losses")
-                times[f"Training step, {name}"] = step["microseconds"]
-        except Failure:
-            if not variables:
-                raise
-            continue
-        for title, time in times.items():
-            best = rows.setdefault(title, {}).setdefault(engine, {"microseconds": time})
-            best["microseconds"] = min(best["microseconds"], time)
-    return rows
+    ours, plain, on_onednn = [], [], []
+    for _ in range(ROUNDS):
+        plain.append(microseconds("paddle", losses, {}))
+        ours.append(microseconds("oarlock", losses, {}))
+        with suppress(Failure):
+            on_onednn.append(microseconds("paddle", losses, {"FLAGS_use_onednn": "1"}))
+
+    def fastest(title: str, *ways: list[dict[str, float]]) -> dict[str, Any]:
+        complete = [way for way in ways if len(way) == ROUNDS]
+        results = [{"microseconds": [times[title] for times in way]} for way in complete]
+        return min(results, key=lambda result: median_of(result, "microseconds"))
+
+    return {
+        title: {"oarlock": fastest(title, ours), "paddle": fastest(title, plain, on_onednn)}
+        for title in ours[0]
+    }

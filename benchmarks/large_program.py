@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from benchmarks.assets import ROOT, Failure
 
 OPERATORS = 100_000
+PROCESSES = 5
 _LAYER_SIZE = 10
 
 
@@ -33,16 +34,16 @@ def program_text(operators: int) -> bytes:
     return "\n".join([*lines, f'builtin.output(%x{layers}) {{name = "y"}}\n']).encode()
 
 
-def measure(rounds: int) -> dict[str, float]:
-    """The seconds of each step, in the fastest of fresh processes."""
+def measure() -> dict[str, float]:
+    """The seconds of each step, in the median one of fresh processes."""
     command = [sys.executable, "-m", "benchmarks.large_program"]
     runs: list[dict[str, float]] = []
-    for _ in range(rounds):
+    for _ in range(PROCESSES):
         result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         if result.returncode != 0:
             raise Failure(f"the large program failed: {result.stderr}")
         runs.append(json.loads(result.stdout))
-    return min(runs, key=lambda seconds: sum(seconds.values()))
+    return sorted(runs, key=lambda seconds: sum(seconds.values()))[PROCESSES // 2]
 
 
 def _time_steps() -> dict[str, float]:

@@ -4,9 +4,9 @@ from contextlib import ExitStack
 from typing import Any
 
 from benchmarks.assets import Failure
-from benchmarks.latency import take_turns
+from benchmarks.comparison import median_of
 from benchmarks.process import JUDGE, Process
-from benchmarks.tables import time_ms
+from benchmarks.turns import take_turns
 from benchmarks.workloads import Workload
 
 THREADS = 2
@@ -16,10 +16,11 @@ ENGINES = ["oarlock", "paddle", JUDGE]
 
 
 def measure(model: str, rounds: int) -> dict[str, Any]:
+    workload = Workload(model, model, ())
     with ExitStack() as stack:
         processes = {}
         for engine in ENGINES:
-            process = stack.enter_context(Process(engine, [Workload(model, model, ())], THREADS))
+            process = stack.enter_context(Process(engine, [workload], THREADS))
             try:
                 process.start()
                 process.check_outputs()
@@ -27,6 +28,6 @@ def measure(model: str, rounds: int) -> dict[str, Any]:
             except Failure:
                 if engine != "paddle":
                     raise
-        times = take_turns(processes, rounds)
+        times = take_turns(processes, workload, rounds)
     ours = times.pop("oarlock")
-    return {"oarlock": ours, "paddle": min(times.values(), key=time_ms)}
+    return {"oarlock": ours, "paddle": min(times.values(), key=median_of)}

@@ -9,11 +9,12 @@ import numpy as np
 
 from benchmarks import assets
 from benchmarks.engines import Settings
-from benchmarks.latency import take_turns
 from benchmarks.process import Process, describe
+from benchmarks.turns import take_turns
 from benchmarks.workloads import WORKLOADS, Workload
 
 THREADS = 2
+OCR_PROCESSES = 5
 PAIRED_SECONDS = 0.6
 OCR_MODELS = ["ppocrv4_det", "ppocrv4_rec", "ppocr_cls", "ppocrv5_mobile_det", "ppocrv5_mobile_rec"]
 MINILM = "hf://Xenova/all-MiniLM-L6-v2"
@@ -21,7 +22,7 @@ MINILM_SHAPES = [(1, 32), (16, 128)]
 MINILM_TOLERANCE = 1e-4
 
 
-def measure_ocr(name: str, rounds: int) -> dict[str, Any]:
+def measure_ocr(name: str) -> dict[str, Any]:
     """Alternates the two run by run, so that both meet the same noise.
 
     Where a process's memory happens to lie changes its speed, so each round has a new process.
@@ -30,7 +31,7 @@ def measure_ocr(name: str, rounds: int) -> dict[str, Any]:
     models = {source: describe(workload, "oarlock", THREADS) for source in ("paddle", "onnx")}
     models["onnx"]["settings"]["graph"] = str(assets.onnx_file(workload))
     results: dict[str, Any] = {source: {"round_ms": []} for source in models} | {"ratios": []}
-    for done in range(rounds):
+    for done in range(OCR_PROCESSES):
         order = sorted(models, reverse=done % 2 == 1)
         loaded = [models[source] for source in order]
         with Process("oarlock", [workload] * 2, THREADS, models=loaded) as process:
@@ -74,4 +75,4 @@ def measure_minilm(shape: tuple[int, int], engines: list[str], rounds: int) -> d
         for engine, output in outputs.items():
             if not np.allclose(output, outputs["onnxruntime"], MINILM_TOLERANCE, MINILM_TOLERANCE):
                 raise assets.Failure(f"{engine} gives a wrong result on MiniLM")
-        return take_turns(processes, rounds)
+        return take_turns(processes, workload, rounds)

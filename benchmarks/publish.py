@@ -1,9 +1,11 @@
-"""Puts the results into the docs."""
+"""Puts the results into the README and the docs."""
 
 import re
 from pathlib import Path
 
 from benchmarks import chart, tables
+from benchmarks.comparison import Results
+from benchmarks.headline import headline
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -12,14 +14,18 @@ def write_atomically(path: Path, text: str) -> None:
     unfinished.replace(path)
 
 
-def publish(results: tables.Results, docs: Path) -> None:
-    page = docs / "performance.md"
+def rewrite(page: Path, sections: dict[str, str]) -> None:
     text = page.read_text()
-    for name, section in tables.sections(results).items():
+    for name, section in sections.items():
         place = re.search(f"<!-- bench:{name} -->\n(.*?)<!-- /bench -->", text, re.DOTALL)
         if not place:
             raise ValueError(f"{page} has no place for the section {name}")
         text = f"{text[: place.start(1)]}\n{section}\n{text[place.end(1) :]}"
     write_atomically(page, text)
+
+
+def publish(results: Results, root: Path) -> None:
+    rewrite(root / "docs/performance.md", tables.sections(results))
     if not results["avx2"]:
-        write_atomically(docs / "performance.svg", chart.draw(results))
+        rewrite(root / "README.md", {"headline": headline(results)})
+        write_atomically(root / "docs/performance.svg", chart.draw(results))

@@ -1,48 +1,11 @@
 """Turns the results into Markdown."""
 
-import operator
 import statistics
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
 
+from benchmarks.comparison import Results, lead_of, median_of
 from benchmarks.process import ENGINES
 from benchmarks.workloads import WORKLOADS
-
-Results = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Lead:
-    """The best peer's time over oarlock's, and the range of that ratio round by round."""
-
-    peer: str
-    ratio: float
-    low: float
-    high: float
-
-
-def peers_of(engines: Results) -> list[str]:
-    """Those that oarlock can be compared with."""
-    peers = [name for name in engines if ENGINES[name].package != "oarlock"]
-    return peers if "oarlock" in engines else []
-
-
-def time_ms(result: Results) -> float:
-    return float(min(result["round_ms"]))
-
-
-def first_result_ms(result: Results) -> float:
-    return float(statistics.median(result["first_result_ms"]))
-
-
-def lead_of(engines: Results) -> Lead | None:
-    if not (peers := peers_of(engines)):
-        return None
-    peer, ours = min(peers, key=lambda name: time_ms(engines[name])), engines["oarlock"]
-    rounds = zip(ours["round_ms"], *(engines[name]["round_ms"] for name in peers))
-    ratios = [min(theirs) / own for own, *theirs in rounds]
-    return Lead(peer, time_ms(engines[peer]) / time_ms(ours), min(ratios), max(ratios))
 
 
 def figure(value: float) -> str:
@@ -60,12 +23,11 @@ def titles(results: Results) -> list[str]:
     return [ENGINES[engine].title for engine in results["machine"]["versions"]]
 
 
-def compared(engines: Results, value: Callable[[Results], float], most: bool = False) -> list[str]:
-    """Each engine's figure, and how many times better oarlock's is than the best peer's."""
-    cells = [figure(value(result)) for result in engines.values()]
-    if theirs := [value(engines[peer]) for peer in peers_of(engines)]:
-        ours = value(engines["oarlock"])
-        cells.append(f"**{ours / max(theirs) if most else min(theirs) / ours:.2f}x**")
+def compared(engines: Results, key: str = "round_ms") -> list[str]:
+    """Each engine's figure, and oarlock's lead."""
+    cells = [figure(median_of(result, key)) for result in engines.values()]
+    if lead := lead_of(engines, key, more_is_better=key == "pages_per_second"):
+        cells.append(f"**{lead.ratio:.2f}x**")
     return cells
 
 
@@ -85,9 +47,9 @@ def latency_table(results: Results, threads: int) -> str:
         if entry["threads"] != threads:
             continue
         workload, engines = WORKLOADS[entry["workload"]], entry["engines"]
-        row = [f"`{workload.name}`", workload.input_text, *compared(engines, time_ms)]
+        row = [f"`{workload.name}`", workload.input_text, *compared(engines)]
         if lead := lead_of(engines):
-            ms = time_ms(engines["oarlock"])
+            ms = median_of(engines["oarlock"])
             share = f"{1e3 * workload.gflop / ms / peak:.0%}" if workload.gflop else ""
             row += [f"{lead.low:.2f} to {lead.high:.2f}", f"{workload.target:g}x", share]
         rows.append(row)
@@ -99,7 +61,7 @@ def latency_table(results: Results, threads: int) -> str:
 
 def threads_text(results: Results) -> str:
     times = {
-        (entry["workload"], entry["threads"]): time_ms(entry["engines"]["oarlock"])
+        (entry["workload"], entry["threads"]): median_of(entry["engines"]["oarlock"])
         for entry in results["latency"]
         if "oarlock" in entry["engines"]
     }
@@ -119,7 +81,7 @@ def latency_section(results: Results) -> str:
 
 def start_up_section(results: Results) -> str:
     rows = [
-        [f"`{entry['workload']}`", *compared(entry["engines"], first_result_ms)]
+        [f"`{entry['workload']}`", *compared(entry["engines"], "first_result_ms")]
         for entry in results["latency"]
         if WORKLOADS[entry["workload"]].is_start_up_case(entry["threads"])
     ]
@@ -129,7 +91,7 @@ def start_up_section(results: Results) -> str:
 
 def memory_section(results: Results) -> str:
     rows = [
-        [f"`{entry['workload']}`", *compared(entry["engines"], lambda result: result["peak_mib"])]
+        [f"`{entry['workload']}`", *compared(entry["engines"], "peak_mib")]
         for entry in results["latency"]
         if entry["threads"] == 2
     ]
@@ -139,7 +101,7 @@ def memory_section(results: Results) -> str:
 def load_section(results: Results) -> str:
     measures = {"pages_per_second": "pages a second", "p99_ms": "p99, ms", "peak_mib": "peak, MiB"}
     rows = [
-        [name, title, *compared(engines, operator.itemgetter(key), most=key == "pages_per_second")]
+        [name, title, *compared(engines, key)]
         for name, engines in results["load"].items()
         for key, title in measures.items()
     ]
@@ -175,7 +137,7 @@ def sizes_section(results: Results) -> str:
 def programs_section(results: Results) -> str:
     measures = {"page_ms": "a page, ms", "first_page_ms": "import to first page, ms"}
     rows = [
-        [name, title, *compared(engines, operator.itemgetter(key))]
+        [name, title, *compared(engines, key)]
         for name, engines in results["programs"].items()
         for key, title in measures.items()
     ]
@@ -190,16 +152,13 @@ def ir_section(results: Results) -> str:
 
 
 def loops_section(results: Results) -> str:
-    rows = [
-        [f"`{name}`", *compared(engines, time_ms)]
-        for name, engines in results.get("loops", {}).items()
-    ]
+    rows = [[f"`{name}`", *compared(engines)] for name, engines in results.get("loops", {}).items()]
     return table(["ms", "oarlock", "Paddle", "Lead"], rows) if rows else ""
 
 
 def eager_section(results: Results) -> str:
     rows = [
-        [title, *compared(engines, operator.itemgetter("microseconds"))]
+        [title, *compared(engines, "microseconds")]
         for title, engines in results.get("eager", {}).items()
     ]
     return table(["µs", "oarlock", "Paddle", "Lead"], rows) if rows else ""
@@ -209,7 +168,7 @@ def onnx_section(results: Results) -> str:
     ocr, minilm = (results.get("onnx", {}).get(part, {}) for part in ("ocr", "minilm"))
     rows = []
     for name, sources in ocr.items():
-        paddle, onnx = time_ms(sources["paddle"]), time_ms(sources["onnx"])
+        paddle, onnx = median_of(sources["paddle"]), median_of(sources["onnx"])
         changes = [ratio - 1 for ratio in sources["ratios"]]
         change = f"{statistics.median(changes):+.1%}"
         spread = f"{min(changes):+.1%} to {max(changes):+.1%}"
@@ -218,7 +177,7 @@ def onnx_section(results: Results) -> str:
     parts = [table(header, rows)] if rows else []
     if minilm:
         names = [ENGINES[engine].title for engine in next(iter(minilm.values()))]
-        rows = [[shape, *compared(engines, time_ms)] for shape, engines in minilm.items()]
+        rows = [[shape, *compared(engines)] for shape, engines in minilm.items()]
         parts.append(table(["MiniLM, ms", *names, "Lead"], rows))
     return "\n".join(parts)
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import os
+import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +42,7 @@ class Worker:
         self.load = LOADERS[engine]
         self.models = [Model(**model) for model in models]
         self.feeds = self.models[0].feeds
+        self.latest_feed = self.feeds[0]
         self.bare_mib = memory_mib("VmRSS")
         self.clients: list[Clients] = []
         self.runners: list[Runner] = []  # The main thread's, one for each model.
@@ -61,12 +63,18 @@ class Worker:
             np.savez(file, *outputs)
         return seconds
 
-    def passes(self, seconds: float) -> list[float]:
-        """Goes through all inputs until time is up. Gives each pass's mean seconds for a run."""
-        run, end, means = self.runners[0], time.perf_counter() + seconds, list[float]()
+    def turn(self, inputs: list[int], waking_seconds: float, seconds: float) -> float:
+        """Goes through the inputs until time is up. Gives the median pass's seconds for a run."""
+        run, feeds = self.runners[0], [self.feeds[index] for index in inputs]
+        # Repeating the latest input leaves an engine's cache of shapes as it is.
+        waking = 0.0
+        while waking < waking_seconds:
+            waking += time_run(run, self.latest_feed)
+        end, means = time.perf_counter() + seconds, list[float]()
         while not means or time.perf_counter() < end:
-            means.append(sum(time_run(run, feed) for feed in self.feeds) / len(self.feeds))
-        return means
+            means.append(sum(time_run(run, feed) for feed in feeds) / len(feeds))
+        self.latest_feed = feeds[-1]
+        return statistics.median(means)
 
     def alternate(self, seconds: float) -> list[list[float]]:
         """Runs the models in turn until time is up. Gives each turn's seconds for each model."""

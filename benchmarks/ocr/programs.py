@@ -14,8 +14,8 @@ from benchmarks.process import ENGINES, environment_of
 PROGRAMS = {"rapidocr": "RapidOCR", "paddleocr": "PaddleOCR"}
 ENVIRONMENT = ENVIRONMENTS / "ocr-programs"
 THREADS = 2
-ROUNDS = 2
-PAGES_PER_ROUND = 3
+ROUNDS = 3
+PAGES_PER_ROUND = 2
 
 
 def prepare(folder: Path) -> None:
@@ -52,7 +52,7 @@ def read_page(
     return json.loads(result.stdout.splitlines()[-1])
 
 
-def measure(program: str) -> dict[str, dict[str, float]]:
+def measure(program: str) -> dict[str, dict[str, list[float]]]:
     reports: dict[str, list[Any]] = {"oarlock": [], "paddle": []}
     with tempfile.TemporaryDirectory(prefix="oarlock-bench-") as folder:
         prepare(Path(folder))
@@ -62,8 +62,8 @@ def measure(program: str) -> dict[str, dict[str, float]]:
         raise Failure(f"{PROGRAMS[program]} reads another text on oarlock than on Paddle")
     return {
         engine: {
-            "page_ms": min(statistics.median(report["page_ms"]) for report in rounds),
-            "first_page_ms": min(report["first_page_ms"] for report in rounds),
+            "page_ms": [statistics.median(report["page_ms"]) for report in rounds],
+            "first_page_ms": [report["first_page_ms"] for report in rounds],
         }
         for engine, rounds in reports.items()
     }
