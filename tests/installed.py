@@ -7,6 +7,7 @@ from pathlib import Path
 
 from project import BUILD
 from running import run_process
+from support.sanitizer import WITHOUT_SANITIZER
 
 
 class Install:
@@ -42,8 +43,8 @@ class Install:
         return run_process(*command, env={**self.env, **(env or {})}, **options)
 
     def tool(self, *command, env=None, **options):
-        """A compiler or a build tool, which a preloaded sanitizer would only slow down."""
-        return self.run(*command, env={"LD_PRELOAD": "", **(env or {})}, **options)
+        """Like `running.tool`."""
+        return self.run(*command, env=WITHOUT_SANITIZER | (env or {}), **options)
 
     def oarlock(self, *arguments, **options):
         return self.run(self.prefix / "bin/oarlock", *arguments, **options)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from support.sanitizer import IS_SANITIZED
+
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("OARLOCK_BUILD", ROOT / "build/dev"))
 COMMAND = BUILD / "bin/oarlock"
@@ -19,6 +21,14 @@ def require(path, what):
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"{what} is missing")
     return path
+
+
+def unless_sanitized(reason):
+    """Marks a test that the run under ASan and UBSan leaves out."""
+    return pytest.mark.skipif(IS_SANITIZED, reason=f"not under ASan: {reason}")
+
+
+OTHER_BUILD = unless_sanitized("it runs none of this build's code")
 
 
 def paddle_python(version):

@@ -7,6 +7,7 @@ import sys
 import textwrap
 
 from project import BUILD, COMMAND, DIGITS, ROOT
+from support.sanitizer import DETECT_LEAKS, WITHOUT_SANITIZER
 
 PROBE_PLUGIN = BUILD / "tests/probe/probe.so"
 DIGITS_MODEL = DIGITS / "model"
@@ -39,7 +40,7 @@ def identity(type_text):
 
 def run_process(*command, status=0, env=None, timeout=600, **options):
     if str(command[0]).startswith(str(ROOT / "build/envs")):
-        env = {"LD_PRELOAD": "", **(env or {})}  # Paddle aborts under ASan.
+        env = WITHOUT_SANITIZER | (env or {})  # Paddle aborts under ASan.
     result = subprocess.run(
         list(map(str, command)),
         env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
@@ -54,8 +55,14 @@ def run_process(*command, status=0, env=None, timeout=600, **options):
     return result
 
 
-def command(*arguments, **options):
-    return run_process(COMMAND, *arguments, **options)
+def tool(*command, env=None, **options):
+    """A compiler or another's program, which a preloaded sanitizer would only slow down."""
+    return run_process(*command, env=WITHOUT_SANITIZER | (env or {}), **options)
+
+
+def command(*arguments, env=None, **options):
+    leaks = {} if "exec" in arguments[:1] else DETECT_LEAKS
+    return run_process(COMMAND, *arguments, env=leaks | (env or {}), **options)
 
 
 def command_json(*arguments, **options):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from project import BUILD
+from support.sanitizer import DETECT_LEAKS
 
 
 def program_names():
@@ -21,8 +22,7 @@ def test_cpp_program(name):
     result = subprocess.run(
         ["ctest", "--output-on-failure", "--no-tests=error", "--tests-regex", f"^{name}$"],
         cwd=BUILD,
-        # Unlike Python, these programs free what they allocate.
-        env={**os.environ, "ASAN_OPTIONS": "detect_leaks=1:allocator_may_return_null=1"},
+        env=os.environ | DETECT_LEAKS,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

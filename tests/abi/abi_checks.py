@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from running import run_process
+from running import tool
 
 FROZEN = Path(__file__).parent / "v1"
 HEADERS = sorted(path.relative_to(FROZEN) for path in FROZEN.rglob("*.h"))
@@ -26,10 +26,6 @@ NUMBERS = re.findall(r"\b(OAR_\w+) = ", SOURCE) + re.findall(
     r'#define (OAR_(?!ABI_MINOR|PLUGIN_HEADER)\w+) [^"]', SOURCE
 )
 STRINGS = re.findall(r'#define (OAR_\w+) (".*")', SOURCE)
-
-
-def tool(*command, **options):
-    return run_process(*command, env={"LD_PRELOAD": ""}, **options)
 
 
 def layout_changes(include, folder):

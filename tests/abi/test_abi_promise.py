@@ -4,10 +4,10 @@ import json
 import shutil
 
 import pytest
-from abi_checks import FROZEN, HEADERS, INCLUDES, STRUCTS, layout_changes, tool, type_changes
+from abi_checks import FROZEN, HEADERS, INCLUDES, STRUCTS, layout_changes, type_changes
 
-from project import ROOT
-from running import DIGITS_MODEL, DIGITS_SAMPLE
+from project import OTHER_BUILD, ROOT
+from running import DIGITS_MODEL, DIGITS_SAMPLE, tool
 
 CURRENT = ROOT / "sdk/include"
 GROWTH = [
@@ -29,11 +29,13 @@ def edited(headers, folder, edits):
     return folder / "include"
 
 
+@OTHER_BUILD
 def test_the_headers_keep_every_offset_and_constant(tmp_path):
     assert STRUCTS["oar_plugin"][:3] == ["struct_size", "abi_major", "abi_minor"]
     assert layout_changes(CURRENT, tmp_path) == []
 
 
+@OTHER_BUILD
 def test_abidiff_finds_nothing_but_growth(tmp_path):
     assert type_changes(CURRENT, tmp_path) == []
 
@@ -50,11 +52,13 @@ def test_abidiff_finds_nothing_but_growth(tmp_path):
         ("oar_call", "stream", 56),
     ],
 )
+@OTHER_BUILD
 def test_an_offset_is_as_published(struct, field, offset):
     assertion = f'_Static_assert(offsetof({struct}, {field}) == {offset}, "moved");'
     tool("cc", "-xc", "-fsyntax-only", "-I", CURRENT, "-", input=INCLUDES + assertion)
 
 
+@OTHER_BUILD
 def test_each_header_stands_alone_in_strict_c99():
     flags = ["-xc", "-std=c99", "-pedantic-errors", "-Wall", "-Werror", "-fsyntax-only"]
     headers = sorted(CURRENT.rglob("*.h"))
@@ -62,6 +66,7 @@ def test_each_header_stands_alone_in_strict_c99():
     tool("cc", *flags, "-I", CURRENT, *headers)
 
 
+@OTHER_BUILD
 def test_growth_passes_both_checks(tmp_path):
     headers = edited(FROZEN, tmp_path, GROWTH)
     assert layout_changes(headers, tmp_path) + type_changes(headers, tmp_path) == []
@@ -84,6 +89,7 @@ def test_growth_passes_both_checks(tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@OTHER_BUILD
 def test_a_planted_break_is_caught_even_beside_growth(check, edit, named, tmp_path):
     assert named in "\n".join(check(edited(FROZEN, tmp_path, [*GROWTH, edit]), tmp_path))
 

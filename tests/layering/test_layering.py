@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from project import BUILD, PLUGINS, ROOT, require
+from project import BUILD, OTHER_BUILD, PLUGINS, ROOT, require
 from running import run_process
 from scripts.lint import files_read_by_source
 
@@ -18,6 +18,7 @@ INSTALLED = [ROOT / ".venv", ROOT / "build/envs"]
 OPTIONAL = ("cuda", "hip", "onednn")
 # backends/gpu is no plugin: it is compiled into the other two, against a header of each.
 GPU_FOLDERS = [ROOT / "backends" / name for name in ("gpu", "cuda", "hip")]
+pytestmark = OTHER_BUILD
 each_plugin = pytest.mark.parametrize("folder", PLUGIN_FOLDERS, ids=lambda folder: folder.name)
 
 
@@ -44,8 +45,6 @@ def library_of(folder):
     on_demand = PLUGINS.with_name("backends") / f"{folder.name}.so"
     if folder.name not in OPTIONAL:
         return PLUGINS / on_demand.name
-    if BUILD.name == "sanitize" and not on_demand.exists():
-        pytest.skip("the sanitized build leaves it out")
     return require(on_demand, f"the {folder.name} backend")
 
 

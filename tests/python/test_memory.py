@@ -8,15 +8,14 @@ import numpy as np
 import pytest
 
 import oarlock
+from project import unless_sanitized
 from running import DIGITS_MODEL
 
 MIB = 1 << 20
 SMALL = np.ones((1, 1, 32, 64), np.float32)
 LARGE = np.ones((48, 1, 32, 16000), np.float32)
 
-without_sanitizer = pytest.mark.skipif(
-    "libasan" in os.environ.get("LD_PRELOAD", ""), reason="ASan holds on to freed memory"
-)
+without_sanitizer = unless_sanitized("it holds on to freed memory")
 
 
 def resident_bytes():

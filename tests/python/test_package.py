@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from project import BUILD, DIGITS, ROOT
+from project import BUILD, DIGITS, OTHER_BUILD, ROOT
 from running import DIGITS_MODEL, DIGITS_SAMPLE, PROBE_PLUGIN, python, run_process
 
 
@@ -54,6 +54,7 @@ def test_the_command_finds_an_entry_points_plugin(vendor_environment):
     assert ["faulty"] in [plugin["backends"] for plugin in json.loads(result.stdout)["plugins"]]
 
 
+@OTHER_BUILD
 def test_pip_installs_the_package_and_the_command(tmp_path):
     scripts, outside = tmp_path / "venv/bin", {"env": {"PYTHONPATH": ""}, "cwd": tmp_path}
     run_process(sys.executable, "-m", "venv", tmp_path / "venv")

@@ -1,7 +1,6 @@
 """`oarlock.static` on what Paddle saved, and Paddle on what it saves."""
 
 import json
-import os
 import shutil
 import textwrap
 
@@ -12,6 +11,7 @@ import oarlock
 from oarlock import static
 from project import BUILD, CORPUS, corpus_model, paddle_python, require
 from running import DIGITS_MODEL, DIGITS_SAMPLE, python, run_process
+from support.sanitizer import preloading
 
 both_releases = pytest.mark.parametrize("release", ["2.6.2", "3.3.1"])
 
@@ -115,7 +115,7 @@ def save_numbered_checkpoint(prefix, number, *size_limit, renames=-1):
     """Fills every variable with `number`, in a process that ends after that many renames."""
     graph = graph_in(checkpoint("2.6.2", "static_save")[0])
     killer = BUILD / "tests/plugins/formats/kill_at_rename.so"
-    env = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {killer}", "RENAMES": renames}
+    env = preloading(killer) | {"RENAMES": renames}
     return python(SAVE_CHECKPOINT, graph, prefix, number, *size_limit, env=env, status=(0, 1, 9))
 
 

@@ -29,4 +29,4 @@ def test_its_commands_run(installed, checkout):
     opt, build = blocks("sh")
     assert "// After simplify" in installed.run("sh", "-ec", opt, cwd=checkout).stdout
     assert (checkout / "digits.oir").exists()
-    assert "find-low-rank" in installed.tool("sh", "-ec", build, cwd=checkout).stdout
+    assert "find-low-rank" in installed.run("sh", "-ec", build, cwd=checkout).stdout

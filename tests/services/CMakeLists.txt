@@ -1,6 +1,10 @@
 oarlock_add_test(services_test oarlock::oarlock)
 target_compile_definitions(services_test PRIVATE DIGITS="${PROJECT_SOURCE_DIR}/examples/digits")
 target_sources(services_test PRIVATE failing_allocations.cpp)
+if(OARLOCK_SANITIZE STREQUAL address)
+  set_source_files_properties(failing_allocations.cpp PROPERTIES
+    COMPILE_DEFINITIONS OARLOCK_UNDER_ASAN)
+endif()
 # Its allocator must serve the plugins too.
 set_target_properties(services_test PROPERTIES ENABLE_EXPORTS ON)
 

@@ -39,7 +39,7 @@ bool stop_failing_allocations() {
 int64_t live_blocks() { return blocks; }
 
 #pragma GCC visibility push(default)
-#ifdef __SANITIZE_ADDRESS__
+#ifdef OARLOCK_UNDER_ASAN
 
 // ASan needs malloc for itself.
 void* operator new(size_t bytes) {

@@ -1,15 +1,15 @@
 """Fails each write of a save in turn: it reports the cause, and leaves old files and no litter."""
 
 import itertools
-import os
 
 import pytest
 
 from project import BUILD
 from running import DIGITS_MODEL, DIGITS_SAMPLE, command, python
+from support.sanitizer import preloading
 
 LIBRARY = BUILD / "tests/services/failing_writes.so"
-PRELOAD = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {LIBRARY}"}
+PRELOAD = preloading(LIBRARY)
 
 SAVE_WITH_EACH_FAILURE = """
     import ctypes, itertools, os, pathlib, sys

@@ -7,6 +7,7 @@ import pytest
 
 import oarlock
 from running import DIGITS_MODEL, command
+from support.sanitizer import IS_SANITIZED
 
 MAX_OPERATORS = 500_000
 MIB = 1 << 20
@@ -46,7 +47,7 @@ def text(count):
 def refusal(file):
     def cap_memory():
         # ASan reserves terabytes.
-        if "libasan" not in os.environ.get("LD_PRELOAD", ""):
+        if not IS_SANITIZED:
             resource.setrlimit(resource.RLIMIT_AS, (1024 * MIB, 1024 * MIB))
 
     message = command("inspect", file, status=1, preexec_fn=cap_memory).stderr

@@ -1,11 +1,11 @@
 """Forks, pools, exits and long service, each in an interpreter of its own."""
 
-import os
 import sys
 import textwrap
 
 import pytest
 
+from project import unless_sanitized
 from running import COUNT_UP, DIGITS_MODEL, run_process
 
 PRELUDE = f"""
@@ -128,7 +128,7 @@ def test_an_exit_with_work_in_flight_is_clean(script, job):
     assert script(code) == ["ended"]
 
 
-@pytest.mark.skipif("libasan" in os.environ.get("LD_PRELOAD", ""), reason="ASan keeps freed memory")
+@unless_sanitized("it holds on to freed memory")
 def test_eight_threads_serve_10000_mixed_runs_in_flat_memory(script):
     code = """
         widths = range(8, 408)

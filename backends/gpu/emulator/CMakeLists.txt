@@ -18,6 +18,9 @@ endif()
 oarlock_gpu_runtime(emulated ${CMAKE_CURRENT_SOURCE_DIR} emulated_runtime)
 oarlock_gpu_backend(emulated emulated emulated DIRECTORY ${folder})
 
+if(OARLOCK_SANITIZE)
+  return()
+endif()
 # The same with instrumented kernels, for a process that has preloaded the sanitizer.
 set(sanitize -fsanitize=address,alignment,bounds -fno-sanitize-recover=all)
 add_library(gpu_emulated_asan_flags INTERFACE)

@@ -12,6 +12,8 @@ endfunction()
 
 if(TARGET gpu_emulated_runtime)
   add_planted_backend(planted emulated emulated)
+endif()
+if(TARGET gpu_emulated_asan_flags)
   add_planted_backend(planted_asan emulated emulated_asan)
 endif()
 if(TARGET gpu_cuda_runtime)

@@ -8,11 +8,11 @@ import subprocess
 from pathlib import Path
 
 import oarlock
+from support.sanitizer import IS_SANITIZED
 
 # Warps of 32, and warps of 64 with blocks and threads running backwards.
 DEVICES = ("emulated:0", "emulated:1")
 FOLDER = Path(oarlock.__file__).parents[2] / "lib/oarlock/testing"
-IS_SANITIZED = hasattr(ctypes.CDLL(None), "__asan_init")
 
 # The runtime's directions of copy, and its error codes.
 TO_DEVICE = 1
@@ -25,7 +25,8 @@ NO_KERNEL_IMAGE = 209
 
 def load(name="emulated"):
     """Takes the build with instrumented kernels if the process runs under AddressSanitizer."""
-    path = FOLDER / (f"{name}_asan.so" if IS_SANITIZED else f"{name}.so")
+    twin = FOLDER / f"{name}_asan.so"  # A tree that is instrumented throughout has none.
+    path = twin if IS_SANITIZED and twin.exists() else FOLDER / f"{name}.so"
     oarlock.load_plugins(path)
     errors = [plugin.error for plugin in oarlock.plugins() if plugin.path.name == path.name]
     assert errors == [""], f"{path} is not loaded: {errors}"
@@ -34,6 +35,8 @@ def load(name="emulated"):
 @functools.cache
 def sanitizer_environment():
     """For a process that is to run under AddressSanitizer."""
+    if IS_SANITIZED:
+        return {"ASAN_OPTIONS": "detect_leaks=0"}
     # Python is not instrumented, so ASan must come first, with the library whose throw it wraps.
     libraries = [
         subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()

@@ -10,7 +10,9 @@ import pytest
 from planted_faults import is_mirrored, mirror_session, rows
 
 import oarlock
+from project import unless_sanitized
 from running import run_process
+from support.sanitizer import IS_SANITIZED
 
 DEVICES = ("planted:0", "planted:1")
 each_device = pytest.mark.parametrize("device", DEVICES)
@@ -27,7 +29,7 @@ def is_right(fault, device):
 
 
 def run_under_sanitizer(fault, status):
-    plugin = emulated_device.FOLDER / "planted_asan.so"
+    plugin = emulated_device.FOLDER / ("planted.so" if IS_SANITIZED else "planted_asan.so")
     environment = emulated_device.sanitizer_environment()
     return run_process(
         sys.executable, planted_faults.__file__, plugin, fault, env=environment, status=status
@@ -64,9 +66,7 @@ def test_threads_that_wait_for_ever_are_an_error(fault, device):
     assert is_right("none", device)
 
 
-@pytest.mark.skipif(
-    emulated_device.IS_SANITIZED, reason="the sanitizer's mappings make any number an address"
-)
+@unless_sanitized("its mappings make any number an address")
 def test_a_kernel_may_not_be_given_host_memory():
     with pytest.raises(oarlock.Error, match="Mirror is given the address of host memory at byte 0"):
         is_right("host pointer", "planted:0")

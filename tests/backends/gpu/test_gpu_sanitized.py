@@ -6,9 +6,11 @@ from pathlib import Path
 import emulated_device
 import pytest
 
+from project import unless_sanitized
 from running import run_process
 
 SCRIPT = Path(__file__).with_name("check_operators.py")
+pytestmark = unless_sanitized("test_gpu_kernels.py then does the same")
 
 
 @pytest.mark.parametrize("device", emulated_device.DEVICES)

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from project import BUILD, ROOT, require
+from project import BUILD, ROOT, require, unless_sanitized
 from running import DIGITS_MODEL, DIGITS_SAMPLE, command, python, run_process
 
 HAS_DRIVER = {"cuda": Path("/dev/nvidiactl").exists(), "hip": Path("/dev/kfd").exists()}
+pytestmark = unless_sanitized("that build leaves cuda and hip out")
 each_vendor = pytest.mark.parametrize("vendor", HAS_DRIVER)
 
 
 def library_of(vendor, build=BUILD):
-    if build.name == "sanitize":
-        pytest.skip("the sanitized build leaves the vendors' plugins out")
     return require(build / f"lib/oarlock/backends/{vendor}.so", f"the {vendor} backend")
 
 
@@ -52,9 +51,7 @@ def test_only_a_session_on_a_gpu_loads_its_libraries():
 def test_the_build_says_what_it_leaves_out(tmp_path):
     options = ["-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON", "-DOARLOCK_HIP=OFF"]
     options += ["-DOARLOCK_TESTS=OFF", "-DOARLOCK_PYTHON=OFF"]
-    result = run_process(
-        "cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *options, env={"LD_PRELOAD": ""}
-    )
+    result = run_process("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *options)
     assert "Leaving out the cuda backend: it needs nvcc" in result.stderr
     assert "Leaving out the hip backend: OARLOCK_HIP is off" in result.stdout
 

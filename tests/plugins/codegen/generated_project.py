@@ -6,9 +6,11 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import oarlock
-from running import run_process
+from running import tool
+from support.sanitizer import IS_SANITIZED
 
 HERE = Path(__file__).parent
 WARNINGS = "-Wall -Wextra -Werror"
@@ -17,15 +19,10 @@ SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 ISA = "avx2" if platform.machine() == "x86_64" else "baseline"
 
 
-def tool(*command, env=None, **options):
-    """Compilers and generated programs do not take the tests' own preloaded sanitizer."""
-    return run_process(
-        *command, env={"LD_PRELOAD": "", "ASAN_OPTIONS": "", **(env or {})}, **options
-    )
-
-
 def build_with_cmake(folder, *options, isas=ISA, flags=""):
     """Builds folder/project into folder/build. Relative paths let tests share ccache's entries."""
+    if IS_SANITIZED:
+        pytest.skip("not under ASan: once the project is generated, none of this build runs")
     launcher = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"] if shutil.which("ccache") else []
     chosen = [f"-DOARLOCK_ISAS={isas}"] if isas else []
     settings = [f"-DCMAKE_CXX_FLAGS={WARNINGS} {flags}", *launcher, *chosen, *options]

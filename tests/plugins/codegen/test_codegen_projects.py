@@ -5,9 +5,10 @@ import shutil
 
 import numpy as np
 import pytest
-from generated_project import HERE, Project, build_with_cmake, tool
+from generated_project import HERE, Project, build_with_cmake
 
 from project import ROOT
+from running import tool
 from support.compare import assert_close
 
 HOSTILE_NAMES = [

@@ -1,7 +1,6 @@
 """A save leaves the old model or the new one, and says what it cannot write."""
 
 import itertools
-import os
 import resource
 import signal
 import threading
@@ -14,6 +13,7 @@ from paddle_files import Legacy, Pir, affine, noise
 import oarlock
 from project import BUILD
 from running import command
+from support.sanitizer import preloading
 
 KILLER = BUILD / "tests/plugins/formats/kill_at_rename.so"
 both_suffixes = pytest.mark.parametrize("suffix", [".json", ".pdmodel"])
@@ -40,7 +40,7 @@ def test_a_kill_at_any_step(tmp_path, suffix, earlier_kill):
     sources = [version(number).save(tmp_path / str(number)) for number in range(3)]
 
     def convert(number, target, renames):
-        killer = {"LD_PRELOAD": f"{os.environ.get('LD_PRELOAD', '')} {KILLER}", "RENAMES": renames}
+        killer = preloading(KILLER) | {"RENAMES": renames}
         return (
             command("convert", sources[number], target, env=killer, status=(0, 9)).returncode == 0
         )
