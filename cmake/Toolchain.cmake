@@ -17,6 +17,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # Records are written with designated initialisers that leave optional fields out.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+# Every AArch64 has a fused multiply-add, with which `resize` would pick other pixels than Paddle.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_compile_options(-ffp-contract=off)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_C_COMPILER_LAUNCHER ${CCACHE})

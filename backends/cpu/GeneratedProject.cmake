@@ -28,6 +28,10 @@ foreach(isa IN LISTS isas)
 endforeach()
 target_include_directories(${kernels} PRIVATE ${CMAKE_CURRENT_LIST_DIR})
 target_compile_definitions(${kernels} PRIVATE OARLOCK_BUILT_ISAS=${isa_bits})
+# With a fused multiply-add, `resize` would pick other pixels.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_compile_options(${kernels} PRIVATE -ffp-contract=off)
+endif()
 
 # Compiles a file of micro/ once for each instruction set.
 function(add_microkernel source)
