@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -19,19 +18,17 @@ inline bool is_default_domain(std::string_view domain) {
 
 // "onnx.Conv", or with another domain as the dialect: "com_example.Op".
 std::string operator_name(const wire::Node& node);
+// Whether a file may use that operator.
+bool is_defined(const wire::Node& node);
 
 class OperatorSet {
  public:
-  // Fails with a list of every operator that the model needs and no plugin defines.
   explicit OperatorSet(const wire::Model& model);
 
   // Null if the node is an operator.
   const wire::Function* function_of(const wire::Node& node) const;
 
  private:
-  void find_unknown(const Nodes& nodes, std::set<std::string>& unknown,
-                    std::vector<const wire::Function*>& called) const;
-
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const wire::Function*>
       functions_;
 };

@@ -1,78 +1,25 @@
 // From a file to the `onnx` dialect. Files need not give the types of their values, so each
 // operation finds its own as it is created. Functions are inlined.
+#include <google/protobuf/io/coded_stream.h>
+
 #include <algorithm>
-#include <unordered_map>
 
 #include "format.hpp"
-#include "node_count.hpp"
 #include "oarlock/onnx/dtypes.hpp"
-#include "oarlock/sdk/format_limits.hpp"
-#include "operator_set.hpp"
+#include "scope.hpp"
+#include "survey.hpp"
 #include "tensors.hpp"
 
 namespace oarlock::onnx_model {
 namespace {
 
 using namespace sdk;
-using Opsets = google::protobuf::RepeatedPtrField<wire::Opset>;
 
-constexpr int kMaxNesting = 64;
-
-struct Scope;
-
-// A subgraph among a function's attributes sees the names of the caller's scope.
-struct BoundAttribute {
-  const wire::Attribute* value;
-  const Scope* scope;
-};
-using Attributes = std::map<std::string_view, BoundAttribute>;
-
-struct Scope {
-  const Opsets* opsets;
-  const Attributes* function_attributes = nullptr;
-  const Scope* outer = nullptr;
-  // An input that a function's caller omits is null.
-  std::unordered_map<std::string_view, Value> values;
-
-  Scope nested() const { return {opsets, function_attributes, this}; }
-
-  Value operator[](std::string_view name) const {
-    if (name.empty()) return {};
-    for (const Scope* scope = this; scope; scope = scope->outer) {
-      if (const auto found = scope->values.find(name); found != scope->values.end()) {
-        return found->second;
-      }
-    }
-    fail("the value '", name, "' is used, but nothing before defines it");
-  }
-
-  int64_t opset_of(std::string_view domain) const {
-    for (const wire::Opset& opset : *opsets) {
-      if (is_default_domain(domain) ? is_default_domain(opset.domain())
-                                    : opset.domain() == domain) {
-        return opset.version();
-      }
-    }
-    fail("no opset is imported for the domain '", domain, "'");
-  }
-
-  Attributes attributes_of(const wire::Node& node) const {
-    Attributes attributes;
-    for (const wire::Attribute& attribute : node.attributes()) {
-      if (attribute.refers_to().empty()) {
-        attributes[attribute.name()] = {&attribute, this};
-      } else if (function_attributes && function_attributes->contains(attribute.refers_to())) {
-        attributes[attribute.name()] = function_attributes->at(attribute.refers_to());
-      }
-    }
-    return attributes;
-  }
-};
-
+// The model must have been surveyed: nothing here bounds recursion or size.
 class Reader {
  public:
-  Reader(wire::Model& model, const char* path, Builder& builder)
-      : model_(model), operators_(model), path_(path), b_(builder) {}
+  Reader(wire::Model& model, const OperatorSet& operators, const char* path, Builder& builder)
+      : model_(model), operators_(operators), path_(path), b_(builder) {}
 
   void read_model() {
     const wire::Graph& graph = model_.graph();
@@ -124,9 +71,7 @@ class Reader {
   }
 
   void read_nodes(const Nodes& nodes, Scope& scope) {
-    require(++nesting_ <= kMaxNesting, "functions and subgraphs nest deeper than ", kMaxNesting);
     for (const wire::Node& node : nodes) {
-      check_operator_count(++node_count_);
       const Values results = read_node(node, scope);
       for (int i = 0; i < node.outputs_size(); ++i) {
         if (node.outputs(i).empty()) continue;
@@ -134,7 +79,6 @@ class Reader {
         scope.values[node.outputs(i)] = results[i];
       }
     }
-    --nesting_;
   }
 
   Values read_node(const wire::Node& node, const Scope& scope) {
@@ -156,13 +100,14 @@ class Reader {
     }
     if (name == "onnx.Loop" && operands.size() < 2) operands.resize(2);
 
-    Attrs attrs{{"opset", scope.opset_of(node.domain())}};
+    Attrs attrs{{"opset", opset_of(node.domain(), *scope.opsets)}};
     // Trailing outputs without a name are omitted, except that a Split still makes those parts.
     int outputs = node.outputs_size();
     while (outputs > 1 && node.outputs(outputs - 1).empty() && name != "onnx.Split") --outputs;
     if (outputs > 1) attrs.push_back({"outputs", outputs});
     std::vector<Block> regions;
     for (const auto& [key, attribute] : attributes) {
+      check_attribute(name, key, attribute.value->kind());
       if (attribute.value->kind() == wire::Attribute::GRAPH) {
         regions.push_back(read_region(attribute, argument_types(name, operands, attributes)));
       } else if (attribute.value->kind() == wire::Attribute::TENSOR) {
@@ -174,6 +119,30 @@ class Reader {
     if (!regions.empty()) b_.set_location(location);
     const Op op = b_.create(name, operands, attrs, regions);
     return {op.results().begin(), op.results().end()};
+  }
+
+  int64_t opset_of(std::string_view domain, const Opsets& opsets) {
+    const auto [entry, is_new] = versions_.try_emplace({&opsets, domain});
+    if (!is_new) return entry->second;
+    const auto found = std::ranges::find_if(opsets, [&](const wire::Opset& opset) {
+      return is_default_domain(domain) ? is_default_domain(opset.domain())
+                                       : opset.domain() == domain;
+    });
+    require(found != opsets.end(), "no opset is imported for the domain '", domain, "'");
+    return entry->second = found->version();
+  }
+
+  // Graphs and tensors lose their names as they become regions and operands, and two attributes
+  // are the reader's own, so no signature can refuse these.
+  static void check_attribute(std::string_view op, std::string_view key,
+                              wire::Attribute::Kind kind) {
+    bool is_valid = key != "opset" && key != "outputs";
+    if (op.starts_with("onnx.") && kind == wire::Attribute::GRAPH) {
+      is_valid = op == "onnx.If" ? key == "then_branch" || key == "else_branch" : key == "body";
+    } else if (op.starts_with("onnx.") && kind == wire::Attribute::TENSOR) {
+      is_valid = op == "onnx.ConstantOfShape" && key == "value";
+    }
+    require(is_valid, op, " has no attribute '", key, "' of that kind");
   }
 
   AttrValue plain_value(const wire::Attribute& attribute) const {
@@ -234,10 +203,8 @@ class Reader {
                          Attributes attributes) {
     require(std::ssize(operands) <= function.inputs_size(), "the function ", function.name(),
             " takes ", function.inputs_size(), " inputs, not ", operands.size());
-    Scope scope{function.opsets().empty() ? &model_.opsets() : &function.opsets(), &attributes};
-    for (const wire::Attribute& fallback : function.defaults()) {
-      attributes.insert({fallback.name(), {&fallback, &scope}});
-    }
+    Scope scope{&model_.opsets()};
+    scope.enter(function, attributes);
     for (int i = 0; i < function.inputs_size(); ++i) {
       scope.values[function.inputs(i)] = i < std::ssize(operands) ? operands[i] : Value();
     }
@@ -318,11 +285,10 @@ class Reader {
   }
 
   wire::Model& model_;
-  OperatorSet operators_;
+  const OperatorSet& operators_;
   const char* path_;
   Builder& b_;
-  int nesting_ = 0;
-  size_t node_count_ = 0;
+  std::map<std::pair<const Opsets*, std::string_view>, int64_t> versions_;
 };
 
 }  // namespace
@@ -330,14 +296,19 @@ class Reader {
 void read(const oar_source& source, Builder& builder) {
   require(!source.weights_path && source.weights_bytes.size == 0,
           "an ONNX model names its own weights, so none can be given apart");
-  check_node_count(from_abi(source.bytes));
+  const Extent extent = Extent::of_file(from_abi(source.bytes));
   // Outside an arena, protobuf leaks a message if memory runs out as it adds one.
   google::protobuf::Arena arena;
   wire::Model& model = *google::protobuf::Arena::CreateMessage<wire::Model>(&arena);
-  require(model.ParseFromArray(source.bytes.data, static_cast<int>(source.bytes.size)),
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(source.bytes.data),
+                                               static_cast<int>(source.bytes.size));
+  input.SetRecursionLimit(kMaxMessageDepth);
+  require(model.ParseFromCodedStream(&input) && input.ConsumedEntireMessage(),
           "this is not an ONNX model, or it is damaged or cut short");
   require(model.has_graph(), "the model has no graph");
-  Reader(model, source.path, builder).read_model();
+  const OperatorSet operators(model);
+  survey(model, operators, extent);
+  Reader(model, operators, source.path, builder).read_model();
 }
 
 }  // namespace oarlock::onnx_model

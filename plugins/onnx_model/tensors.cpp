@@ -117,7 +117,11 @@ Variable read_elements(const wire::Tensor& stored, const char* model_path) {
 
 Variable read_tensor(const wire::Tensor& stored, const char* model_path) {
   try {
-    return read_elements(stored, model_path);
+    Variable variable = read_elements(stored, model_path);
+    if (const Tensor tensor = variable.tensor(); tensor.dtype() == DType::kBool) {
+      for (uint8_t& byte : std::span(tensor.data<uint8_t>(), tensor.bytes())) byte = byte != 0;
+    }
+    return variable;
   } catch (Error& error) {
     error.add_context(cat("tensor '", stored.name(), "'"));
     throw;

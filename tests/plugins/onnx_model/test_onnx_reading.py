@@ -1,4 +1,6 @@
-"""Stored tensors, external data, functions and damaged files."""
+"""Stored tensors, external data, functions, limits and damaged files."""
+
+import sys
 
 import numpy as np
 import onnx
@@ -6,7 +8,11 @@ import pytest
 
 import oarlock
 from onnx_oracle import parse
+from project import ROOT
 from running import python
+
+sys.path.append(str(ROOT / "tests/plugins/formats"))
+from paddle_files import field
 
 WEIGHT = np.arange(6, dtype=np.float32).reshape(2, 3)
 ONES = np.ones((4, 3), np.float32)
@@ -137,3 +143,94 @@ def test_damaged_files_load_or_raise(tmp_path):
         print(refused > len(whole))
     """
     assert python(code, tmp_path / "m.onnx").stdout == "True\n"
+
+
+def nested_branches(depth):
+    """Built from bytes, since protobuf's own parser stops at a third of the limit."""
+    plain = field(1, field(1, b"x") + field(2, b"y") + field(4, b"Neg")) + field(12, field(1, b"y"))
+    graph = plain
+    for _ in range(depth):
+        branches = b"".join(
+            field(5, field(1, name) + field(20, onnx.AttributeProto.GRAPH) + field(6, body))
+            for name, body in [(b"then_branch", graph), (b"else_branch", plain)]
+        )
+        node = field(1, b"c") + field(2, b"y") + field(4, b"If") + branches
+        graph = field(1, node) + field(12, field(1, b"y"))
+    # Protobuf merges the two graphs.
+    return parse("g (float[4,3] x, bool c) => () {}").SerializeToString() + field(7, graph)
+
+
+def test_subgraphs_nest_as_deep_as_the_limit():
+    np.testing.assert_array_equal(run(nested_branches(64), ONES, np.array(True)), -ONES)
+    with pytest.raises(oarlock.Error, match="nest deeper than 64"):
+        run(nested_branches(65))
+
+
+def doubling(levels, innermost, given="<value = float[1] {1}>"):
+    """Each function calls the one below it twice."""
+    call = "local.F{} <value: tensor = @value>"
+    functions = "".join(
+        f"""{FUNCTION} F{level + 1} <value> (x) => (y) {{
+              a = {call.format(level)} (x) y = {call.format(level)} (a) }}"""
+        for level in range(levels)
+    )
+    return parse(f"""g (float[1] x) => (y) {{ y = local.F{levels} {given} (x) }} {functions}
+                     {FUNCTION} F0 <value> (x) => (y) {{ {innermost} }}""")
+
+
+MANY = ", ".join(["1"] * 100_000)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ((40, "y = Softplus (x)"), "more operators than the limit"),
+        ((14, f"y = Sum ({', '.join(['x'] * 1000)})"), "more names and attributes than the limit"),
+        ((14, f"y = Constant <value_floats: floats = [{MANY}]> ()"), "limit of 2 GiB"),
+        (
+            (14, "y = Constant <value: tensor = @value> ()", f"<value = float[100000] {{{MANY}}}>"),
+            "limit of 2 GiB",
+        ),
+    ],
+    ids=["operators", "operands", "own constant", "the caller's constant"],
+)
+def test_functions_cannot_inline_past_the_limits(model, message):
+    with pytest.raises(oarlock.Error, match=message):
+        run(doubling(*model))
+
+
+def test_functions_inline_within_the_limits():
+    model = doubling(8, "one = Constant <value: tensor = @value> () y = Add (x, one)")
+    assert run(model, np.float32([1])).tolist() == [257]
+
+
+@pytest.mark.parametrize(
+    ("number", "count", "message"),
+    [
+        (5, 500_001, "more operators than the limit"),
+        (11, 500_001, "more operators than the limit"),
+        (15, 10_000_001, "more names and attributes than the limit"),
+    ],
+    ids=["initialisers", "inputs", "anything"],
+)
+def test_empty_fields_are_counted_before_they_are_parsed(number, count, message):
+    with pytest.raises(oarlock.Error, match=message):
+        run(b"\x08\x08" + field(7, field(number, b"") * count))
+
+
+def test_a_default_subgraph_cannot_reach_other_dialects():
+    model = parse(f"""
+        g (float x, bool c) => (y) {{ y = local.F (x, c) }}
+        <domain: "local", opset_import: ["": 20, "builtin": 1]>
+        F <both: graph = b () => (r) {{ r = builtin.input <name = "z"> () }}> (x, c) => (y) {{
+          y = If <then_branch: graph = @both, else_branch: graph = @both> (c) }}""")
+    with pytest.raises(oarlock.Error, match="no loaded plugin defines the operator builtin.input"):
+        run(model)
+
+
+def test_any_byte_but_zero_is_true():
+    model = parse("g () => (y) { y = Not (w) }")
+    model.graph.initializer.add(name="w", dims=[3], data_type=9, raw_data=bytes([0, 1, 2]))
+    assert run(model).tobytes() == bytes([1, 0, 0])
+    model.graph.node[0].op_type = "Identity"
+    assert run(model).tobytes() == bytes([0, 1, 1])
