@@ -21,16 +21,19 @@ struct Truth {
 
 // Of a bool, or of an integer that was cast from one.
 std::optional<Truth> truth_of(Value value) {
-  const Op op = value.producer();
-  std::optional<Truth> inner;
-  if (op.is("tensor.cast") || op.is("tensor.equal") ||
-      (op.is("tensor.not") && value.dtype() == DType::kBool)) {
-    inner = truth_of(op.operand(0));
+  std::optional<Truth> truth;
+  for (bool is_same = true;;) {
+    const bool is_bool = value.dtype() == DType::kBool;
+    if (is_bool) truth = Truth{value, is_same};
+    const Op op = value.producer();
+    if (op.is("tensor.not") && is_bool) {
+      is_same = !is_same;
+    } else if (!op.is("tensor.cast") &&
+               !(op.is("tensor.equal") && equal(op.operand(1).known(), Dims{1}))) {
+      return truth;
+    }
+    value = op.operand(0);
   }
-  if (inner && op.is("tensor.cast")) return inner;
-  if (inner && op.is("tensor.not")) return Truth{inner->root, !inner->is_same};
-  if (inner && equal(op.operand(1).known(), Dims{1})) return inner;
-  return value.dtype() == DType::kBool ? std::optional(Truth{value}) : std::nullopt;
 }
 
 Truth entry_of(Op branching, size_t branch) {

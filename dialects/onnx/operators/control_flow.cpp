@@ -53,7 +53,7 @@ Values scan(Node node) {
   const int64_t count = node.int_attr("num_scan_inputs");
   require(count > 0 && count <= std::ssize(node.operands()), "num_scan_inputs cannot be ", count);
   const Turn inputs = split_yielded(node.operands(), node.operands().size() - count);
-  Dims axes;
+  std::vector<int64_t> axes;
   for (const Value x : inputs.emitted) {
     axes.push_back(axis_in(setting("scan_input_axes", axes.size()), rank_of(x)));
   }

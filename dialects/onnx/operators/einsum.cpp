@@ -1,6 +1,7 @@
 // Einstein summation. Every operand gets one axis for each label, of size 1 if it lacks the label.
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include "operators.hpp"
 
 namespace oarlock::onnx {
@@ -97,8 +98,10 @@ Value einsum(Node node) {
     require(std::ranges::count(all, label) == 1 && (label < 'A' || contains(left, label)),
             "the result of '", equation, "' has a label twice, or one of no operand");
   }
-  for (const std::string& term : terms) {
-    for (const char label : term) {
+  std::map<char, size_t> last_term;
+  for (size_t index = 0; index < terms.size(); ++index) {
+    for (const char label : terms[index]) {
+      last_term[label] = index;
       if (!contains(all, label)) all += label;
     }
   }
@@ -107,8 +110,7 @@ Value einsum(Node node) {
   for (size_t next = 1; next < terms.size(); ++next) {
     Dims finished;
     for (int64_t axis = kept; axis < std::ssize(all); ++axis) {
-      const auto needs = [&](const std::string& term) { return contains(term, all[axis]); };
-      if (std::ranges::none_of(std::span(terms).subspan(next + 1), needs)) finished.push_back(axis);
+      if (last_term[all[axis]] <= next) finished.push_back(axis);
     }
     y = contract(y, aligned(node[next], terms[next], all), finished);
   }

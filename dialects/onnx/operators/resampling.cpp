@@ -9,25 +9,27 @@ namespace oarlock::onnx {
 namespace {
 
 // Whether an element of a vector is certain to be the size of that axis of x.
-bool is_size_of(Value vector, int64_t index, Value x, int64_t axis) {
+bool is_size_of(Value vector, int64_t index, Value x, int64_t axis, int steps_left = 16) {
+  if (steps_left-- == 0) return false;
   const Ints known = vector.known();
   if (index < std::ssize(known) && known[index] == x.dim(axis) && known[index] >= 0) return true;
   const Op op = vector.producer();
   if (op.is("tensor.shape")) return op.operand(0) == x && index == axis;
   if (!op || !op.operand(0) || op.operand(0).rank() > 1) return false;
   if (op.is("tensor.unsqueeze") || (op.is("tensor.cast") && size_of(vector.dtype()) >= 4)) {
-    return is_size_of(op.operand(0), index, x, axis);
+    return is_size_of(op.operand(0), index, x, axis, steps_left);
   }
   if (op.is("tensor.gather") || op.is("tensor.slice")) {
     const auto first = known_ints(op.operand(1));
     if (!first || first->size() != 1 || (*first)[0] < 0) return false;
     if (op.is("tensor.slice") && known_ints(op.operand(3)) != Dims{1}) return false;
-    return (*first)[0] <= INT32_MAX && is_size_of(op.operand(0), (*first)[0] + index, x, axis);
+    return (*first)[0] <= INT32_MAX &&
+           is_size_of(op.operand(0), (*first)[0] + index, x, axis, steps_left);
   }
   for (size_t i = 0; op.is("tensor.concat") && i < op.operands().size(); ++i) {
     const int64_t length = op.operand(i).dim(0);
     if (length == kUnknownDim) return false;
-    if (index < length) return is_size_of(op.operand(i), index, x, axis);
+    if (index < length) return is_size_of(op.operand(i), index, x, axis, steps_left);
     index -= length;
   }
   return false;

@@ -56,7 +56,12 @@ Values split(Node node) {
   require(!node.attr("num_outputs") || node.int_attr("num_outputs") == count,
           "num_outputs differs from its ", count, " outputs");
   require(!lengths || length_of(lengths, "split") == count, "needs ", count, " lengths");
+  require(!lengths || is_integer(lengths.dtype()), "the lengths must be integers");
   const Variable known = lengths.constant();
+  for (int64_t part = 0; known && part < count; ++part) {
+    const auto length = known.tensor().element<int64_t>(part);
+    require(length >= 0, "a part cannot have the length ", length);
+  }
   const Value even = lengths ? Value() : (size(x, axis) + (count - 1)) / count;
   Values parts;
   Value start = scalar(DType::kI64, 0);

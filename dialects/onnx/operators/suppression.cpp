@@ -66,6 +66,7 @@ class Suppression final : public Kernel {
       std::vector<Box> kept;
       for (const int64_t i : order) {
         if (static_cast<double>(kept.size()) >= most) break;
+        call.throw_if_cancelled();
         const Box box(boxes.data<float>() + (image * count + i) * 4, is_centred_);
         const auto hides = [&](const Box& other) {
           return intersection_over_union(box, other) > overlap;

@@ -242,11 +242,29 @@ def test_spelled_out_layer_norm_gelu_and_attention_are_fused():
         (20, "a = Det (x) y = local.Fancy (a)", "operators local.Fancy, onnx.Det"),
         (20, "y = Add (x, nothing)", "the value 'nothing' is used"),
         (20, "y1, y2 = Softmax (x)", "onnx.Softmax has no output 1"),
+        (11, "y1, y2 = Split <axis = 1, split = [5, -1]> (x)", "cannot have the length -1"),
+        (13, "n = Constant <value_floats = [nan]> () y = Split (x, n)", "must be integers"),
+        (13, "y = Split <outputs = 60000> (x)", "no attribute 'outputs'"),
+        (20, "y = Relu <opset = 7> (x)", "no attribute 'opset'"),
+        (20, "y = Add <b = float[1] {1}> (x)", "onnx.Add has no attribute 'b'"),
+        (
+            20,
+            "c = IsNaN (x) y = If <then_branch = a () => (x) {}, zzz = b () => (x) {}> (c)",
+            "onnx.If has no attribute 'zzz'",
+        ),
     ],
 )
 def test_what_cannot_run_is_refused_with_its_cause(opset, body, message):
     with pytest.raises(oarlock.Error, match=message):
         oarlock.Session(build(body, opset=opset).SerializeToString())
+
+
+def test_scan_takes_more_inputs_than_a_tensor_has_axes():
+    rows = ", ".join(f"r{index}" for index in range(30))
+    body = f"b ({rows}) => (sum) {{ sum = Sum ({rows}) }}"
+    model = build(f"y = Scan <num_scan_inputs = 30, body = {body}> ({', '.join('x' * 30)})")
+    x = np.arange(24, dtype=np.float32).reshape(2, 4, 1, 3)
+    np.testing.assert_array_equal(oarlock.Session(model.SerializeToString()).run([x])["y"], 30 * x)
 
 
 def test_the_backend_runs_a_node():
