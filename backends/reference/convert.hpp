@@ -7,7 +7,7 @@ namespace oarlock::reference {
 
 using namespace sdk;
 
-// bool, i8 to i64, u8 and the four floats.
+// bool, the integers and the real floats.
 bool is_convertible(DType dtype);
 
 void convert(DType from, const void* source, DType to, void* target, int64_t count);

@@ -7,6 +7,9 @@
 namespace oarlock::func {
 namespace {
 
+// Each copy of an operation has a location of its own, which joins those of all its callers.
+constexpr size_t kLongestLocation = 512;
+
 class Inliner {
  public:
   explicit Inliner(Builder& builder) : b_(builder) {}
@@ -93,6 +96,7 @@ class Inliner {
     std::string location = caller;
     if (!caller.empty() && !op.location().empty()) location += '/';
     location += op.location();
+    if (location.size() > kLongestLocation) location.erase(0, location.size() - kLongestLocation);
     const Values results = copy_as(op, copies, caller, location);
     for (size_t i = 0; i < results.size(); ++i) copies[op.result(i).abi()] = results[i];
   }

@@ -82,9 +82,16 @@ void update_slice_rule(ShapeQuery& q) {
   q.set_result(x.dtype(), x.dims());
 }
 
+// As long as the longest axis. Larger pads could cancel, and overflow in a kernel.
+constexpr int64_t kLargestPad = int64_t{1} << 48;
+
 void pad_rule(ShapeQuery& q) {
   const Tensor x = operand(q, 0, "x");
   const IntList pads = int_list(q, 1, "pads", 2 * x.rank());
+  for (size_t i = 0; i < pads.values.size(); ++i) {
+    require(!pads.knows(i) || (pads.values[i] >= -kLargestPad && pads.values[i] <= kLargestPad),
+            "the pads ", Ints(pads.values), " are too large");
+  }
   if (const Tensor value = operand_like(q, 2, "the value", x))
     check_one_element(value, "the value");
   const std::string_view mode = q.op().string_attr("mode");
@@ -95,9 +102,7 @@ void pad_rule(ShapeQuery& q) {
       dims.push_back(kUnknownDim);
       continue;
     }
-    const int64_t start = pads.values[axis];
-    const int64_t end = pads.values[axis + x.rank()];
-    const int64_t padded = checked_add(checked_add(size, end), start);
+    const int64_t padded = pads.values[axis] + size + pads.values[axis + x.rank()];
     require(padded >= 0, "the pads ", Ints(pads.values), " crop more than there is of ", x);
     require(size > 0 || padded == 0 || mode == "constant", "mode ", mode,
             " has nothing to repeat on axis ", axis, " of ", x);

@@ -25,12 +25,15 @@ struct Window {
         strides(window_attr(op, "strides", kernel.size(), 1)),
         dilations(window_attr(op, "dilations", kernel.size(), 1)),
         same(op.bool_attr("same")),
-        pads(same ? Ints() : window_attr(op, "pads", 2 * kernel.size(), 0)) {}
+        pads(same ? Ints() : window_attr(op, "pads", 2 * kernel.size(), 0)) {
+    for (const int64_t taps : kernel) {
+      require(taps != 0, "the kernel ", AsShape{kernel}, " has no taps");
+      require(taps <= kLargestEntry, "the kernel ", AsShape{kernel}, " is too large");
+    }
+  }
 
   int64_t padding(size_t axis) const { return pads[axis] + pads[axis + kernel.size()]; }
-  int64_t extent(size_t axis) const {
-    return checked_add(checked_mul(kernel[axis] - 1, dilations[axis]), 1);
-  }
+  int64_t extent(size_t axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
 
   // The batch of x, and then `size(axis, input)` for each spatial axis that can be known.
   template <class Size>
@@ -78,9 +81,7 @@ Window filter_window(const ShapeQuery& q) {
   require(may_equal(x.dim(-1), channels), "the image ", x, " has ", x.dim(-1),
           " channels, but the filter ", filter, " expects ", channels);
   check_operand(q, 2, "the bias", x, {filter.dim(0)});
-  const Ints kernel = filter.dims().subspan(1, spatial);
-  for (const int64_t size : kernel) require(size != 0, "the filter ", filter, " has no taps");
-  return {q.op(), kernel};
+  return {q.op(), filter.dims().subspan(1, spatial)};
 }
 
 void conv_rule(ShapeQuery& q) {
@@ -111,8 +112,6 @@ void conv_transpose_rule(ShapeQuery& q) {
 void conv_filter_gradient_rule(ShapeQuery& q) {
   const Tensor x = operand(q, 0, "the image", Accepts::kFloats);
   const Dims kernel = size_list(q, 2, "the kernel", spatial_rank(x));
-  for (const int64_t size : kernel)
-    require(size != 0, "the kernel ", AsShape{kernel}, " has no taps");
   Dims outputs = Window(q.op(), kernel).slide_over(x, /*ceil=*/false, /*may_overhang=*/false);
   outputs.push_back(kUnknownDim);
   check_operand(q, 1, "the gradient", x, outputs);

@@ -61,7 +61,7 @@ bool merge_with_twin(Builder& b, Op transpose) {
 bool offer_to_users(Builder& b, Op transpose) {
   bool is_taken = false;
   for (const Op user : transpose.result().users()) {
-    if (user.is_erased() ||
+    if (user.is_erased() || user.block() != transpose.block() ||
         !(user.is("tensor.transpose") || user.is("tensor.shape") || user.is("tensor.matmul"))) {
       continue;
     }
@@ -75,7 +75,6 @@ bool offer_to_users(Builder& b, Op transpose) {
 }
 
 bool rewrite_locally(Builder& b, Op op) {
-  if (is_in_compiled_region(op)) return false;
   if (simplify(b, op)) return true;
   return op.is("tensor.transpose") &&
          (offer_to_users(b, op) || merge_with_twin(b, op) || move_transpose(b, op));
@@ -90,7 +89,7 @@ void cancel_transposes(Builder& b) {
   int round = 0;
   // Groups are weighed only when every transpose that can cancel by itself has done so.
   do {
-    b.apply_patterns(rewrite_locally);
+    rewrite_everywhere(b, rewrite_locally);
   } while (++round <= kMostRounds && GroupSweep().run(b));
   log(OAR_LOG_DEBUG, "transposes settled in round ", round);
 }

@@ -7,6 +7,8 @@ namespace {
 // in a run as reading them from a constant, and arithmetic is not.
 constexpr int64_t kRepeatedElements = 1 << 12;
 constexpr int64_t kComputedElements = 1 << 18;
+// Past this, no result outgrows its largest operand. A few `concat`s could double one to any size.
+constexpr int64_t kMostGrownBytes = 256 << 20;
 
 bool only_repeats(Op op) {
   return op.is("tensor.broadcast") || op.is("tensor.tile") || op.is("tensor.pad") ||
@@ -26,17 +28,17 @@ bool is_matmul_flag(Op op) {
 
 bool is_worth_folding(Op op) {
   int64_t allowed = only_repeats(op) ? kRepeatedElements : kComputedElements;
+  int64_t largest = 0;
   for (const Value operand : op.operands()) {
-    if (operand) allowed += element_count(operand.dims());
+    const int64_t count = operand ? element_count(operand.dims()) : 0;
+    allowed += count;
+    largest = std::max(largest, count);
   }
   return std::ranges::all_of(op.results(), [&](Value result) {
-    if (!result.type().is_tensor()) return false;
-    double count = 1;
-    for (const int64_t dim : result.dims()) {
-      if (dim == kUnknownDim) return false;
-      count *= static_cast<double>(dim);
-    }
-    return count <= static_cast<double>(allowed);
+    if (!result.type().is_tensor() || contains(result.dims(), kUnknownDim)) return false;
+    const int64_t count = element_count(result.dims());
+    const auto bytes = count * static_cast<int64_t>(size_of(result.dtype()));
+    return count <= largest || (count <= allowed && bytes <= kMostGrownBytes);
   });
 }
 

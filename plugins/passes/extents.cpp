@@ -69,6 +69,8 @@ std::optional<int64_t> source_axis(Op op, int64_t axis) {
 std::optional<Extent> element_as_extent(Value tensor, int64_t index) {
   constexpr int kLongestChain = 32;
   for (int step = 0; step < kLongestChain && is_index_type(tensor.dtype()); ++step) {
+    // A slice of unknown length may be shorter than its users assume. A run reports that.
+    if (const int64_t count = element_count(tensor.dims()); count >= 0 && index >= count) break;
     if (tensor.is_constant())
       return Extent::fixed(tensor.constant().tensor().element<int64_t>(index));
     const Ints known = tensor.known();

@@ -8,8 +8,7 @@ namespace {
 // Applies the first of the patterns that matches, everywhere, until none does.
 template <auto... kPatterns>
 void apply(Builder& builder) {
-  builder.apply_patterns(
-      [](Builder& b, Op op) { return is_in_compiled_region(op) || (kPatterns(b, op) || ...); });
+  rewrite_everywhere(builder, [](Builder& b, Op op) { return (kPatterns(b, op) || ...); });
 }
 
 void clean_up(Builder& b) {

@@ -38,13 +38,33 @@ void erase_unused(Builder& b, std::vector<Op> pending) {
   }
 }
 
-}  // namespace
-
 bool is_in_compiled_region(Op op) {
   for (Op outer = op.block().parent(); outer; outer = outer.block().parent()) {
     if (outer.has_trait(OAR_TRAIT_COMPILED_REGIONS)) return true;
   }
   return false;
+}
+
+void replace_by_failure(Builder& b, Op op, std::string_view message) {
+  std::vector<Type> types;
+  for (const Value result : op.results()) types.push_back(result.type());
+  b.insert_before(op);
+  b.replace(op, b.create_typed("builtin.fail", {}, {{"message", message}}, types).results());
+}
+
+}  // namespace
+
+void rewrite_everywhere(Builder& builder, bool (*pattern)(Builder&, Op)) {
+  builder.apply_patterns([pattern](Builder& b, Op op) {
+    if (is_in_compiled_region(op)) return;
+    try {
+      pattern(b, op);
+    } catch (const Error& error) {
+      // A rewrite can bring together sizes that clash, in a region that no run need enter.
+      if (error.code() != OAR_ERROR_INVALID || op.is_erased() || !op.block().parent()) throw;
+      replace_by_failure(b, op, error.what());
+    }
+  });
 }
 
 std::vector<Op> nested_ops(Block block) {

@@ -8,8 +8,9 @@
 
 namespace oarlock::passes {
 
-// No pass edits such a region: its backend chose what it holds, and may compile nothing else.
-bool is_in_compiled_region(Op op);
+// Applies a pattern until it matches nowhere. It leaves out compiled regions: their backend chose
+// what they hold, and may compile nothing else.
+void rewrite_everywhere(Builder& builder, bool (*pattern)(Builder&, Op));
 
 // A snapshot of a block's operations, each right after those of its regions that are not compiled.
 std::vector<Op> nested_ops(Block block);

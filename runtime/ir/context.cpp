@@ -49,16 +49,17 @@ const Type* oar_context::unique_type(std::string text, const Fill& fill) {
 
 const Type* oar_context::tensor_type(DType dtype, Ints dims) {
   check_dtype(to_abi(dtype));
-  require(dims.size() <= kMaxRank, "rank ", dims.size(), " is above the limit of ", kMaxRank);
   std::string text(name_of(dtype));
   text += '[';
   for (const int64_t dim : dims) {
-    require(dim >= kUnknownDim, "the shape ", dims, " has a negative dimension");
     if (text.back() != '[') text += ',';
     dim == kUnknownDim ? append_text(text, '?') : append_text(text, dim);
   }
   text += ']';
   return unique_type(std::move(text), [&](Type& type) {
+    Dims least = dims;  // No type is beyond every tensor, so sizes are safe to compute with.
+    std::ranges::replace(least, kUnknownDim, 1);
+    byte_size(dtype, least);
     type.info.kind = OAR_TYPE_TENSOR;
     type.info.dtype = to_abi(dtype);
     type.dims.assign(dims.begin(), dims.end());

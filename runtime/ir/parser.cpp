@@ -12,6 +12,9 @@
 namespace oarlock::ir {
 namespace {
 
+// Of all the constants of a text that one element fills.
+constexpr size_t kMaxFilledMiB = 256;
+
 // The element's bits, in the low bytes.
 uint64_t parse_element(Lexer& lexer, DType dtype) {
   switch (dtype) {
@@ -39,18 +42,22 @@ uint64_t parse_element(Lexer& lexer, DType dtype) {
   return static_cast<uint64_t>(value);
 }
 
-Variable parse_elements(Lexer lexer, const Type& type) {
+Variable parse_elements(Lexer lexer, const Type& type, size_t& filled_bytes) {
   const size_t bytes = byte_size(type.dtype(), type.dims);
   const size_t width = size_of(type.dtype());
   std::vector<uint64_t> elements;
   lexer.list_until("]", [&] { elements.push_back(parse_element(lexer, type.dtype())); });
   require(elements.size() == 1 || elements.size() * width == bytes, type.text, " has ",
           bytes / width, " elements, not ", elements.size());
+  if (elements.size() * width < bytes) filled_bytes += bytes;
+  require(filled_bytes <= kMaxFilledMiB << 20, "filled constants pass the limit of ", kMaxFilledMiB,
+          " MiB; use tensor.broadcast");
   Variable tensor = new_tensor(type.dtype(), type.dims);
   char* out = tensor.tensor().data<char>();
-  for (size_t i = 0; i < bytes / width; ++i) {
-    std::memcpy(out + i * width, &elements[elements.size() == 1 ? 0 : i], width);
-  }
+  size_t done = 0;
+  for (; done < std::min(bytes, elements.size() * width); done += width)
+    std::memcpy(out + done, &elements[done / width], width);
+  for (; done < bytes; done *= 2) std::memcpy(out + done, out, std::min(done, bytes - done));
   return tensor;
 }
 
@@ -153,7 +160,7 @@ class Parser {
     const Type& type = *types.emplace_back(parse_type(lexer_, context_));
     require(type.info.kind == OAR_TYPE_TENSOR, "a constant is a tensor, not ", type.text);
     const size_t size = byte_size(type.dtype(), type.dims);
-    if (has_digits) return parse_elements(digits, type);
+    if (has_digits) return parse_elements(digits, type, filled_bytes_);
     if (!bytes) return {};
     require(bytes.tensor().bytes() == size, type.text, " has ", size, " bytes, not ",
             bytes.tensor().bytes());
@@ -207,6 +214,7 @@ class Parser {
   const char* counted_;  // Is at `line_` and `column_`.
   uint32_t line_ = 1;
   uint32_t column_ = 1;
+  size_t filled_bytes_ = 0;
   boost::unordered_flat_map<std::string_view, Value*, std::hash<std::string_view>> values_;
   std::vector<std::string_view> defined_;
   const char* blamed_ = nullptr;  // Where an error points, if not at the next token.

@@ -44,6 +44,11 @@ def test_a_call_takes_its_types_from_an_earlier_function_and_prefixes_layer_name
     assert [step.location for step in oarlock.Session(model).placement] == ["block1/sum"]
 
 
+def test_a_long_layer_name_keeps_its_end():
+    model = program(f'%y = func.call(%x) {{callee = "double"}} @ "{"a" * 9999}"', DOUBLE)
+    assert [step.location for step in oarlock.Session(model).placement] == ["a" * 508 + "/sum"]
+
+
 def test_a_function_reads_parameters_holds_control_flow_and_is_called_in_a_region():
     body = """%w = builtin.get_parameter {name = "w"}
     %go = builtin.constant [true] : bool[]

@@ -9,6 +9,9 @@ using sdk::Dims;
 using sdk::kUnknownDim;
 using sdk::require;
 
+// The images between layers have no type to bound them. A stride times this cannot overflow.
+constexpr int64_t kLongestAxis = int64_t{1} << 40;
+
 void apply_layer(Step step, sdk::Tensor filter, sdk::Tensor bias, Dims& dims) {
   require(filter && bias, "each layer needs a filter and a bias");
   const LayerSpec spec = layer_spec(step, filter.dims());
@@ -23,6 +26,8 @@ void apply_layer(Step step, sdk::Tensor filter, sdk::Tensor bias, Dims& dims) {
   for (size_t axis = 1; axis + 1 < dims.size(); ++axis) {
     if (dims[axis] == kUnknownDim) continue;
     const Window& window = axis + 2 == dims.size() ? spec.columns : spec.rows;
+    require(dims[axis] <= kLongestAxis, step.name(), ": axis ", axis, " of the input, of size ",
+            dims[axis], ", is too large");
     const int64_t size = window.output_size(dims[axis]);
     require(size >= 0, step.name(), ": axis ", axis, " of the input, of size ", dims[axis],
             ", is too small for a window of ", window.extent());

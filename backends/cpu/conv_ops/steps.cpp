@@ -109,7 +109,8 @@ LayerSpec layer_spec(Step layer, Ints filter_dims) {
                  .groups = layer.attr("groups") ? layer.attr("groups").as_int() : 1};
   spec.rows =
       rank == 4 ? window_of(layer, filter_dims, 0) : Window{.transposed = spec.columns.transposed};
-  spec.input_channels = filter_dims.back() * std::clamp<int64_t>(spec.groups, 0, kMaxWindowValue);
+  if (__builtin_mul_overflow(filter_dims.back(), spec.groups, &spec.input_channels))
+    spec.input_channels = -1;
   return spec;
 }
 
@@ -123,6 +124,11 @@ bool is_supported(const LayerSpec& spec) {
     }
   }
   if (spec.rows.transposed && spec.rows.stride * spec.columns.stride > kMaxPhases) return false;
+  // A filter without elements can claim any size, which packing would have to walk.
+  if (spec.input_channels == 0 &&
+      spec.output_channels > kMaxWindowValue / (spec.rows.kernel * spec.columns.kernel)) {
+    return false;
+  }
   return spec.input_channels >= 0 && spec.output_channels >= 1 && spec.groups >= 1 &&
          spec.groups <= kMaxWindowValue && spec.output_channels % spec.groups == 0;
 }

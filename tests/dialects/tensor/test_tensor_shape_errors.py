@@ -21,7 +21,6 @@ PLAIN = "strides = [1], dilations = [1], pads = [0, 0]"
 RESIZE = 'kind = "linear", coordinates = "half_pixel"'
 GRID = 'kind = "linear", padding = "zeros", align_corners = true'
 BIG = 2**62
-TOO_MANY_BYTES = ("broadcast", "too large")
 
 # Each line is an operator, a sample and a part of the message.
 MISFITS = f"""
@@ -69,6 +68,7 @@ update_slice | f32[4], f32[3], i64[1] = [0], i64[1] = [2], i64[1] = [1] {{axes =
 pad | f32[3], i64[2] = [-2, -2] | crop more than there is of f32[3]
 pad | f32[0], i64[2] = [1, 0] {{mode = "edge"}} | has nothing to repeat
 pad | f32[3], i64[2] = [{BIG}, {BIG}] | too large
+pad | f32[3], i64[2] = [{1 - 2 * BIG}, {2 * BIG - 3}] | too large
 pad | f32[3], i64[2] = [1, 1], f32[2] | the value must have one element
 gather | f32[3], f32[1] {{axis = 0}} | indices must hold i32 or i64
 gather_elements | f32[2,3], i64[3,3] {{axis = 1}} | larger than f32[2, 3] on axis 0
@@ -94,6 +94,7 @@ conv | f32[1,2,1], f32[2,3,1] {{{PLAIN}}} | the image f32[1, 2, 1] is too small
 conv | f32[1,5,2], f32[3,1,1] {{{PLAIN}, groups = 2}} | do not divide into 2 groups
 conv | f32[1,5,1], f32[2,1,1], f32[3] {{{PLAIN}}} | the bias must have the shape [2]
 conv | f32[1,5,1], f32[2,0,1] {{{PLAIN}}} | has no taps
+conv | f32[1,5,0], f32[1,{2**31},0] {{{PLAIN}, same = true}} | the kernel [{2**31}] is too large
 conv | f32[1,5,5,1], f32[2,1,1,1] {{{PLAIN}}} | strides must have 2 entries
 conv | f32[1,5,1], f32[2,1,1] {{{PLAIN}, strides = [0]}} | strides must lie between 1 and
 conv | f32[1,5], f32[2,5] {{{PLAIN}}} | the image must have rank 3 to 5
@@ -115,8 +116,8 @@ def test_a_misfit_is_named(misfit, form):
     name, line, message = misfit.split(" | ")
     program = parse_sample(OPERATORS[name], line).program(form)
     with pytest.raises(oarlock.Error) as caught:
-        # The start of a range is an input here, and only a run adds up a tensor's bytes.
-        if form == CONSTANT_WEIGHTS and name != "range" and (name, message) != TOO_MANY_BYTES:
+        # The start of a range is an input here.
+        if form == CONSTANT_WEIGHTS and name != "range":
             oarlock.load_program(str(program).encode())
         else:
             run_on_reference(program, program.inputs)

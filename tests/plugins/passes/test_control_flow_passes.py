@@ -163,3 +163,26 @@ def test_sizes_that_clash_in_a_branch_fail_only_the_runs_that_take_it(device, mi
     np.testing.assert_array_equal(run(program, [x, NO], device, "on")[0], x)
     with pytest.raises(oarlock.Error, match=f"tensor.{misfit.partition('(')[0]}"):
         run(program, [x, YES], device, "on")
+
+
+@pytest.mark.parametrize("device", ["reference", "cpu"])
+def test_a_clash_that_only_a_rewrite_shows_fails_only_the_runs_that_take_its_branch(device):
+    """Joining the two reshapes makes six elements meet the shape [4]."""
+    program = load("""
+        %x = input : f32[6]
+        %sizes = input : i64[2]
+        %go = input : bool[]
+        %four = constant [4] : i64[1]
+        %y = if(%go) region {
+          %matrix = reshape(%x, %sizes)
+          %bad = reshape(%matrix, %four)
+          yield(%bad)
+        } region {
+          yield(%x)
+        }
+        output(%y)
+        """)
+    inputs = [np.ones(6, np.float32), np.array([2, 3])]
+    np.testing.assert_array_equal(run(program, [*inputs, NO], device, "on")[0], inputs[0])
+    with pytest.raises(oarlock.Error, match="cannot reshape f32.6. to .4."):
+        run(program, [*inputs, YES], device, "on")

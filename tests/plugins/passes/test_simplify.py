@@ -37,6 +37,30 @@ def test_a_large_broadcast_stays_an_operation():
     )
 
 
+@pytest.mark.slow
+def test_a_constant_that_keeps_doubling_is_folded_only_up_to_the_limit():
+    steps = [f"%c{n + 1} = concat(%c{n}, %c{n}) {{axis = 0}}" for n in range(24, 40)]
+    program = load("\n".join([f"%c24 = constant [1] : f32[{2**24}]", *steps, "output(%c40)"]))
+    text = str(oarlock.optimize(program, "reference"))
+    assert f"elided : f32[{2**26}]" in text and text.count("concat") == 14
+
+
+def test_a_shape_is_not_read_past_the_list_that_it_is_cut_from():
+    program = load("""
+        %x = input : f32[?]
+        %end = input : i64[1]
+        %one = constant [1] : i64[1]
+        %three = constant [3] : i64[1]
+        %whole = shape(%x)
+        %part = slice(%whole, %one, %end, %one) {axes = [0]}
+        %sizes = reshape(%part, %three)
+        %y = reshape(%x, %sizes)
+        output(%y)
+        """)
+    with pytest.raises(oarlock.Error, match="cannot reshape i64.0. to .3."):
+        run(program, [(4,), np.array([9])], passes="on")
+
+
 def test_a_constant_operation_that_fails_does_so_only_when_it_runs():
     program = load("""
         %take = input : bool[]
