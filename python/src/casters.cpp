@@ -5,6 +5,7 @@
 #include <bit>
 #include <memory>
 
+#include "gil.hpp"
 #include "oarlock/sdk/text.hpp"
 
 namespace oarlock::python {
@@ -74,7 +75,7 @@ Tensor borrow_tensor(const py::handle& value, const std::string& what) {
   for (int64_t& stride : strides) stride /= array.itemsize();
   const void* data = array.data();
   std::shared_ptr<PyObject> owner(array.release().ptr(), [](PyObject* object) {
-    const py::gil_scoped_acquire gil;
+    const HeldGil gil;
     Py_DECREF(object);
   });
   return Tensor::borrow(data, dtype, shape, strides, std::move(owner));

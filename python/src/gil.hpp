@@ -30,6 +30,25 @@ class ReleasedGil {
   PyThreadState* thread_;
 };
 
+// Use it in place of pybind11::gil_scoped_acquire.
+class HeldGil {
+ public:
+  HeldGil() : state_(or_sleep_for_ever(PyGILState_Ensure)) {}
+  HeldGil(const HeldGil&) = delete;
+  ~HeldGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+// Python code gives up the GIL as it runs, so it too may be ended.
+inline pybind11::object call_python(pybind11::handle function, const pybind11::tuple& arguments) {
+  PyObject* result =
+      or_sleep_for_ever([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  if (!result) throw pybind11::error_already_set();
+  return pybind11::reinterpret_steal<pybind11::object>(result);
+}
+
 using WithoutGil = pybind11::call_guard<ReleasedGil>;
 
 }  // namespace oarlock::python

@@ -51,7 +51,7 @@ class CancelPoll {
     next_ = Clock::now() + kInterval;
     // Only the main thread handles signals, and waiting for the GIL would slow the others.
     if (gettid() != getpid()) return false;
-    const py::gil_scoped_acquire gil;
+    const HeldGil gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     return false;
   }

@@ -1,8 +1,10 @@
 #include "oarlock/codegen.hpp"
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "api/generated_folder.hpp"
 #include "oarlock/generate_cpp.h"
+#include "oarlock/sdk/user_files.hpp"
 #include "plugin/loader.hpp"
 #include "plugin/registry.hpp"
 
@@ -45,7 +47,7 @@ void generate(const ir::Program& program, const fs::path& path, const CodegenOpt
   const oar_compile_request model{sizeof model,    &program,        options.device.c_str(),
                                   settings.data(), settings.size(), shapes.data(),
                                   shapes.size()};
-  api::GeneratedFolder folder(path);
+  api::GeneratedFolder folder(expand_home(path));
   const Request request{{sizeof(oar_generate_request), &model, to_abi(options.name), samples.data(),
                          samples.size(), write},
                         folder};
@@ -56,6 +58,7 @@ void generate(const ir::Program& program, const fs::path& path, const CodegenOpt
 }  // namespace
 
 void codegen(const Program& program, const fs::path& folder, const CodegenOptions& options) {
+  const api::ForkDelay delay;
   api::translate_errors([&] { generate(*api::copy_of(program), folder, options); });
 }
 

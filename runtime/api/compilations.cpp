@@ -30,8 +30,7 @@ bool is_fixed(const TensorInfo& input) {
 }  // namespace
 
 Compilations::Compilations(std::unique_ptr<ir::Program> program, const SessionOptions& options)
-    : settings_{options.device, options.threads, options.memory_limit, options.strict,
-                options.options},
+    : settings_{exec::choose_threads(options.threads), options.memory_limit, options.strict},
       compiler_(std::make_shared<exec::Compiler>(options.device, options.options)) {
   ir::Builder builder(*program, *compiler_);
   ir::pin_input_shapes(builder, options.shapes);
@@ -68,6 +67,14 @@ std::unique_lock<std::timed_mutex> Compilations::wait_for_turn(const RunOptions&
   return lock;
 }
 
+Compilations::Compiled Compilations::find(const ir::InputShapes& shapes) {
+  const std::lock_guard lock(entries_mutex_);
+  const auto found = std::ranges::find(entries_, shapes, &Entry::shapes);
+  if (found == entries_.end()) return nullptr;
+  entries_.splice(entries_.begin(), entries_, found);
+  return found->compiled;
+}
+
 Compilations::Compiled Compilations::compile_for(const std::vector<Tensor>& inputs) {
   ir::InputShapes shapes;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -75,25 +82,25 @@ Compilations::Compiled Compilations::compile_for(const std::vector<Tensor>& inpu
     shapes[admitted_[i].name] = inputs[i].shape();
   }
   const ForkDelay delay;
-  const std::lock_guard lock(mutex_);
-  if (const auto found = std::ranges::find(entries_, shapes, &Entry::shapes);
-      found != entries_.end()) {
-    entries_.splice(entries_.begin(), entries_, found);
-    return found->compiled;
-  }
+  if (Compiled known = find(shapes)) return known;
+  const std::lock_guard compiling(compiling_);
+  if (Compiled made_meanwhile = find(shapes)) return made_meanwhile;
   std::unique_ptr<ir::Program> program = source_->clone();
   ir::Builder builder(*program, *compiler_);
   ir::pin_input_shapes(builder, shapes);
-  entries_.push_front(
-      {shapes, std::make_shared<CompiledModel>(std::move(program), settings_, compiler_)});
-  if (entries_.size() > kMaxFixedShapes) entries_.pop_back();
-  return entries_.front().compiled;
+  Compiled compiled = std::make_shared<CompiledModel>(std::move(program), settings_, compiler_);
+  std::list<Entry> dropped;  // Outside the lock.
+  const std::lock_guard lock(entries_mutex_);
+  entries_.push_front({shapes, compiled});
+  if (entries_.size() > kMaxFixedShapes)
+    dropped.splice(dropped.end(), entries_, std::prev(entries_.end()));
+  return compiled;
 }
 
 std::vector<Compilations::Compiled> Compilations::all() {
   if (only_) return {only_};
   const ForkDelay delay;
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(entries_mutex_);
   std::vector<Compiled> compiled;
   for (const Entry& entry : entries_) compiled.push_back(entry.compiled);
   return compiled;

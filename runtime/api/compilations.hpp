@@ -21,6 +21,7 @@ class Compilations {
   // The latest used comes first.
   std::vector<Compiled> all();
   const exec::Backend& backend() const { return compiler_->backends().chosen(); }
+  size_t thread_count() const { return settings_.threads.count; }
 
  private:
   struct Entry {
@@ -34,6 +35,8 @@ class Compilations {
   };
 
   std::unique_lock<std::timed_mutex> wait_for_turn(const RunOptions& options);
+  // Null if there is none. Otherwise it becomes the latest used.
+  Compiled find(const ir::InputShapes& shapes);
   Compiled compile_for(const std::vector<Tensor>& inputs);
 
   const exec::Settings settings_;
@@ -43,8 +46,10 @@ class Compilations {
   // Without `only_`.
   std::unique_ptr<ir::Program> source_;
   std::vector<TensorInfo> admitted_;
-  std::mutex mutex_;
   std::atomic<Turn*> turn_{nullptr};  // To run under a memory limit.
+  std::mutex compiling_;
+  // Never held while plugins run: a pass may wait for a thread that wants the entries.
+  std::mutex entries_mutex_;
   std::list<Entry> entries_;
 };
 

@@ -9,9 +9,10 @@ namespace oarlock::api {
 namespace {
 
 exec::Session open_session(const oar_compile_request& request) {
-  exec::Settings settings{.device = request.backend, .threads = 1};
+  exec::Settings settings{.threads = {1, 1}};
+  Options options;
   for (const auto& [key, value] : std::span(request.settings, request.setting_count)) {
-    settings.options[std::string(from_abi(key))] = from_abi(value);
+    options[std::string(from_abi(key))] = from_abi(value);
   }
   settings.placement.keeps_constants = true;
   for (const oar_string name : std::span(request.decomposed, request.decomposed_count)) {
@@ -21,9 +22,9 @@ exec::Session open_session(const oar_compile_request& request) {
   for (const auto& [name, dims] : std::span(request.shapes, request.shape_count)) {
     shapes[std::string(from_abi(name))].assign(dims.data, dims.data + dims.size);
   }
-  const auto compiler = std::make_shared<exec::Compiler>(settings.device, settings.options);
+  const auto compiler = std::make_shared<exec::Compiler>(request.backend, options);
   if (!compiler->backends().chosen().is_host()) {
-    ir::unsupported("the backend ", settings.device, " does not compute in host memory");
+    ir::unsupported("the backend ", request.backend, " does not compute in host memory");
   }
   std::unique_ptr<ir::Program> program = request.program->clone();
   ir::Builder builder(*program, *compiler);

@@ -4,12 +4,14 @@
 
 #include "api/bridge.hpp"
 #include "api/derivative.hpp"
+#include "api/fork_delay.hpp"
 #include "api/ports.hpp"
 
 namespace oarlock {
 
 Program differentiate(const Program& program, const std::vector<std::string>& names) {
   return api::translate_errors([&] {
+    const api::ForkDelay delay;
     const std::unique_ptr<ir::Program> copy = api::copy_of(program);
     const auto find_input = [&](const std::string& name) {
       const std::vector<TensorInfo> inputs = api::ports_of(*copy, ir::builtin().input);

@@ -1,6 +1,7 @@
 #include "oarlock/extension.hpp"
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "ir/verifier.hpp"
 #include "oarlock/program_attrs.h"
 #include "plugin/host.hpp"
@@ -37,6 +38,7 @@ const oar_host& plugin_host() { return plugin::host; }
 void register_plugin(const std::string& name,
                      const std::function<oar_error*(oar_registrar*)>& register_all) {
   api::translate_errors([&] {
+    const api::ForkDelay delay;
     plugin::load_default_plugins();
     auto record = std::make_unique<plugin::Plugin>(cat('<', name, '>'), name);
     ir::check(register_all(record.get()));
@@ -68,6 +70,7 @@ struct Draft::State {
 };
 
 Draft::Draft() : state_(new State{std::make_unique<ir::Program>()}) {
+  const api::ForkDelay delay;
   api::translate_errors(plugin::load_default_plugins);
 }
 Draft::Draft(const Program& program) : state_(new State{api::copy_of(program)}) {}

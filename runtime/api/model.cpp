@@ -5,6 +5,7 @@
 
 #include "api/bridge.hpp"
 #include "api/eager/function.hpp"
+#include "api/fork_delay.hpp"
 #include "api/ports.hpp"
 #include "ir/lowering.hpp"
 #include "oarlock/training.h"
@@ -54,6 +55,7 @@ struct Model::State {
 
 Model::Model(const Program& program, std::string_view device) {
   api::translate_errors([&] {
+    const api::ForkDelay delay;
     State state{api::wrap(api::copy_of(program)), program.inputs().size()};
     std::unique_ptr<ir::Program> callable = api::copy_of(state.source);
     state.names = weights_of(*callable);

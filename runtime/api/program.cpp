@@ -2,9 +2,10 @@
 
 #include "api/bridge.hpp"
 #include "api/fork_delay.hpp"
+#include "api/ports.hpp"
 #include "exec/compiler.hpp"
 #include "ir/printer.hpp"
-#include "oarlock/format_limits.h"
+#include "oarlock/sdk/format_limits.hpp"
 #include "oarlock/sdk/user_files.hpp"
 #include "plugin/files.hpp"
 #include "plugin/formats.hpp"
@@ -141,9 +142,8 @@ void Program::save(const std::filesystem::path& path, const Options& options) co
     const auto write = [&](const ir::Program& program, const ir::Options* chosen) {
       size_t count = 0;
       program.body->walk([&](const ir::Operation&) { ++count; });
-      ir::require(count <= OAR_MAX_OPERATORS, path.string(),
-                  ": it would not load again, with more ", "operators than the limit of ",
-                  OAR_MAX_OPERATORS);
+      ir::with_context([&] { return cat(path.string(), ": it would not load again"); },
+                       [&] { sdk::check_operator_count(count); });
       plugin::write_program(program, path, chosen);
     };
     if (!passes) return write(*copy, exec::read_options(options).get());
@@ -175,11 +175,7 @@ Program Program::up_to(size_t index) const {
       const bool is_later = op->order > last->order && op->record != ir::builtin().input;
       if (is_later || op->record == ir::builtin().output) builder.erase(*op);
     }
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      builder.create({ir::builtin().output->name,
-                      {outputs[i]},
-                      {{to_abi(std::string_view("name")), program->context->string(cat(i))}}});
-    }
+    for (size_t i = 0; i < outputs.size(); ++i) api::add_output(builder, cat(i), outputs[i]);
     builder.erase_dead(*program->body);
     return api::wrap(std::move(program));
   });

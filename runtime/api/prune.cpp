@@ -2,6 +2,8 @@
 #include <unordered_set>
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
+#include "api/ports.hpp"
 #include "ir/verifier.hpp"
 #include "oarlock/static_io.hpp"
 #include "plugin/parameters.hpp"
@@ -63,9 +65,7 @@ void prune_in_place(ir::Program& program, const std::vector<std::string>& feeds,
   ir::require(!fetches.empty(), "there is nothing to fetch");
   plugin::ParameterEnvironment environment;
   ir::Builder builder(program, environment);
-  const auto named = [&](std::string_view name) {
-    return oar_named_attr{to_abi(std::string_view("name")), program.context->string(name)};
-  };
+  const auto named = [&](std::string_view name) { return api::name_attr(builder, name); };
   std::vector<ir::Value*> fed;
   for (const std::string& name : feeds)
     fed.push_back(find_value(program, name, ir::builtin().input));
@@ -100,6 +100,7 @@ void prune_in_place(ir::Program& program, const std::vector<std::string>& feeds,
 Program prune(const Program& program, const std::vector<std::string>& feeds,
               const std::vector<std::string>& fetches) {
   return api::translate_errors([&] {
+    const api::ForkDelay delay;
     std::unique_ptr<ir::Program> pruned = api::copy_of(program);
     prune_in_place(*pruned, feeds, fetches);
     return api::wrap(std::move(pruned));

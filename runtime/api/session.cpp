@@ -52,7 +52,6 @@ struct Session::State {
   State(std::unique_ptr<ir::Program> program, const SessionOptions& options)
       : inputs(api::ports_of(*program, ir::builtin().input)),
         outputs(api::ports_of(*program, ir::builtin().output)),
-        threads(static_cast<int>(exec::choose_threads(options.threads).count)),
         compilations(std::move(program), options) {
     for (const auto& compiled : compilations.all()) {
       inputs = as_declared(compiled->inputs, inputs);
@@ -65,7 +64,6 @@ struct Session::State {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::unordered_map<std::string_view, size_t> input_indices;
-  int threads;
   api::Compilations compilations;
 };
 
@@ -133,7 +131,7 @@ NamedTensors Session::run(const std::vector<Tensor>& inputs, const RunOptions& o
 
 const std::vector<TensorInfo>& Session::inputs() const { return state_->inputs; }
 const std::vector<TensorInfo>& Session::outputs() const { return state_->outputs; }
-int Session::threads() const { return state_->threads; }
+int Session::threads() const { return static_cast<int>(state_->compilations.thread_count()); }
 
 std::vector<Placement> Session::placement() const {
   const auto latest = api::latest_compilation(*this);

@@ -21,6 +21,12 @@ bool is_small(const Value* value) {
   return value->type->is_tensor() && count_of(value->type->dims) <= kMaxShapeElements;
 }
 
+// The others are slots of the schedule, not steps.
+bool needs_kernel(const Operation& op) {
+  return op.record != builtin().input && op.record != builtin().output &&
+         op.record != builtin().constant && op.record != builtin().yield;
+}
+
 class Placer {
  public:
   Placer(Builder& builder, const Backends& backends, const PlacementOptions& options)
@@ -32,7 +38,7 @@ class Placer {
       Operation* done = op->next;
       if (op->is_dead()) {
         builder_.erase(*op);
-      } else if (dialect_of(op->name()) != "builtin" || op->name() == "builtin.fail") {
+      } else if (needs_kernel(*op)) {
         place(*op);
       }
       op = !op->info.is_erased ? op->previous : done ? done->previous : block.last;

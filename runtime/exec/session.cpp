@@ -15,9 +15,8 @@ Threads choose_threads(std::optional<int> wanted) {
 
 Session::Session(std::unique_ptr<Program> program, const Settings& settings,
                  std::shared_ptr<Compiler> compiler)
-    : threads_(choose_threads(settings.threads)),
-      compiler_(compiler ? std::move(compiler)
-                         : std::make_shared<Compiler>(settings.device, settings.options)),
+    : threads_(settings.threads),
+      compiler_(std::move(compiler)),
       program_(compiler_->optimize(std::move(program))),
       placements_(place_program(settings)),
       schedule_(*program_, placements_, compiler_->backends().chosen()),

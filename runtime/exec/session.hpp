@@ -7,11 +7,9 @@
 namespace oarlock::exec {
 
 struct Settings {
-  std::string device;
-  std::optional<int> threads;
+  Threads threads;
   std::optional<size_t> memory_limit;
-  bool strict;
-  std::map<std::string, std::string> options;
+  bool strict = false;
   PlacementOptions placement;
 };
 
@@ -19,15 +17,13 @@ Threads choose_threads(std::optional<int> wanted);
 
 class Session {
  public:
-  // Without a compiler, it makes one from the settings' device and options.
   Session(std::unique_ptr<Program> program, const Settings& settings,
-          std::shared_ptr<Compiler> compiler = {});
+          std::shared_ptr<Compiler> compiler);
 
   const Program& program() const { return *program_; }
   const Placements& placements() const { return placements_; }
   const Schedule& schedule() const { return schedule_; }
   const Backend& backend() const { return compiler_->backends().chosen(); }
-  size_t thread_count() const { return threads_.count; }
   WorkspacePool& workspaces() const { return workspaces_; }
 
   // Takes one dense tensor for each input, in the program's order, of a type that it admits. If any

@@ -65,7 +65,8 @@ struct Team::Process {
   size_t crew_count = 0;
 };
 
-struct Team::Crew : std::enable_shared_from_this<Crew> {
+// Never freed, so a worker may come at any time.
+struct Team::Crew {
   Crew(size_t size, size_t cpus, Process& owner) : shares(size), cpu_count(cpus), process(owner) {}
 
   // More threads than CPUs is the user's choice, and is followed.
@@ -78,12 +79,13 @@ struct Team::Crew : std::enable_shared_from_this<Crew> {
 
   void recruit() {
     if (!is_oversubscribed() && process.contention.is_high()) return;
+    const auto serve_in = [](void* crew, size_t seat) { static_cast<Crew*>(crew)->serve(seat); };
     for (size_t seat = 1; seat < shares.size() && process.busy_threads < thread_limit(); ++seat) {
       if (shares[seat].is_seated.exchange(true)) continue;
       ++seated;
       ++process.busy_threads;
       try {
-        start_worker(shares.size(), [self = shared_from_this(), seat] { self->serve(seat); });
+        start_worker(shares.size(), serve_in, this, seat);
       } catch (const std::exception&) {
         leave(seat);  // The others do its share.
       }

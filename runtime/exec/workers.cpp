@@ -21,7 +21,7 @@ std::atomic<uint32_t> forks{0};
 
 uint32_t fork_generation() { return forks.load(std::memory_order_relaxed); }
 
-void start_worker(size_t team_size, std::function<void()> work) {
+void start_worker(size_t team_size, void (*work)(void*, size_t), void* data, size_t seat) {
   // TBB's pool is shared with the application. But its state does not survive a fork, and it has
   // no more workers than CPUs; a plain thread serves then.
   // TBB also takes 2 ms to start, which a process that runs a model once is spared.
@@ -30,9 +30,9 @@ void start_worker(size_t team_size, std::function<void()> work) {
       team_size <=
           tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)) {
     static tbb::task_arena& arena = *new tbb::task_arena;
-    arena.enqueue(std::move(work));
+    arena.enqueue([=] { work(data, seat); });
   } else {
-    std::thread(std::move(work)).detach();
+    std::thread(work, data, seat).detach();
   }
 }
 

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 
 namespace oarlock::exec {
 
-// Starts `work` on another thread, as one of `team_size`. Throws if no thread can be had.
-void start_worker(size_t team_size, std::function<void()> work);
+// Calls `work` on another thread, as one of `team_size`. Throws if no thread can be had.
+// ThreadSanitizer cannot see TBB hand it over, so `work` must acquire for itself what it reads.
+void start_worker(size_t team_size, void (*work)(void* data, size_t seat), void* data, size_t seat);
 
 // Changes in a forked child, which has none of its parent's threads.
 uint32_t fork_generation();

@@ -27,6 +27,9 @@ void write_key(const Segment& segment, std::span<const Variable> frame, std::vec
 
 char* Arena::reserve(size_t bytes) {
   if (bytes <= size_) return static_cast<char*>(memory_);
+#ifdef OARLOCK_THREAD_SANITIZER
+  release();  // It does not see mremap, and would blame the addresses' next user for a race.
+#endif
   if (device_) {
     release();
     check(device_->def().allocate(device_->state(), bytes, &memory_));

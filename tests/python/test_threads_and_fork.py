@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from project import BUILD
 from running import COUNT_THREADS, COUNT_UP, DIGITS_MODEL, PROBE_PLUGIN, python
 
 PRELUDE = f"""
@@ -114,6 +115,29 @@ def test_another_python_thread_can_interrupt_an_endless_run():
             print("interrupted", session.run([np.int64(5)])["count"])
     """
     assert script(code) == "interrupted 5\n"
+
+
+def test_a_session_answers_while_a_python_pass_compiles_a_new_shape():
+    code = f"""
+        signal.alarm(20)
+        oarlock.load_plugins({str(BUILD / "tests/threads/plugins/fixed_shapes.so")!r})
+        is_compiling, is_answered = threading.Event(), threading.Event()
+        is_answered.set()
+
+        @oarlock.ir.program_pass()
+        def wait(builder):
+            is_compiling.set()
+            is_answered.wait()
+
+        session = oarlock.Session(MODEL, "fixed", passes=["wait"])
+        want = bits(session)
+        is_compiling.clear(), is_answered.clear()
+        threading.Thread(target=session.run, args=[[image[:1]]]).start()
+        is_compiling.wait()
+        print(len(session.placement) > 0, bits(session) == want)
+        is_answered.set()
+    """
+    assert script(code) == "True True\n"
 
 
 def test_idle_workers_sleep():

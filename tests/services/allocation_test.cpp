@@ -169,6 +169,21 @@ TEST_CASE("running a session, which then goes on") {
   }
 }
 
+TEST_CASE("calling an operator, and finding its gradient") {
+  set_num_threads(1);
+  const Tensor x = image()[0];
+  x.set_stop_gradient(false);
+  const Tensor seed = ones({24, 32, 1, 1});
+  bool is_right = true;
+  const auto job = [&] {
+    const Tensor y = call_operator("tensor.transpose", {x}, {{"perm", Shape{3, 2, 1, 0}}})[0];
+    is_right &= *grad({y}, {x}, {{seed}})[0].data<float>() == 1;
+  };
+  // A failed call drops its cached plan, which the next one makes again.
+  fail_each_allocation(job, [&](bool) { job(); });
+  CHECK(is_right);
+}
+
 TEST_CASE("saving a model over another") {
   // Each attempt waits for the disk, which is too slow for all of a real model's allocations.
   const Program old_model = kEveryAllocation ? parse(kSmallPaddleModel) : models()[0];

@@ -80,6 +80,20 @@ def test_a_fork_while_another_thread_compiles_the_same_program(script):
     assert script(code) == ["True"]
 
 
+def test_a_fork_while_another_thread_adds_to_a_gradient(script):
+    code = """
+        weight = oarlock.ones([1 << 20])
+        weight.stop_gradient = False
+        def step():
+            weight.sum().backward()
+            return weight.grad.shape == weight.shape
+        step()
+        repeat_in_background(step)
+        print(all(time.sleep(0.002) or in_child(step) for _ in range(20)))
+    """
+    assert script(code) == ["True"]
+
+
 def test_a_fork_does_not_wait_for_an_endless_run(script):
     code = """
         session = oarlock.Session(COUNT_UP)
@@ -109,11 +123,17 @@ def test_a_pool_takes_a_session(script, method):
         "bits(session, 4000)",
         "endless.run([np.int64(2**62)], timeout=1e6, cancel=oarlock.CancelToken())",
         "oarlock.Session(MODEL)",
+        "oarlock.grad(hooked(), [weight])",
     ],
 )
 def test_an_exit_with_work_in_flight_is_clean(script, job):
     code = f"""
         session, endless = oarlock.Session(MODEL, threads=2), oarlock.Session(COUNT_UP)
+        weight = oarlock.to_tensor([1.0], stop_gradient=False)
+        def hooked():
+            doubled = weight * 2
+            doubled.register_hook(lambda gradient: time.sleep(0.01))
+            return [doubled * 2]
         for _ in range(3):
             repeat_in_background(lambda: {job})
         time.sleep(0.1)

@@ -47,12 +47,12 @@ template <class Result, class Argument>
 std::function<Result(const Argument&)> as_callback(py::function function) {
   const std::shared_ptr<py::function> held(new py::function(std::move(function)),
                                            [](auto* dropped) {
-                                             const py::gil_scoped_acquire gil;
+                                             const HeldGil gil;
                                              delete dropped;
                                            });
   return [held](const Argument& argument) {
-    const py::gil_scoped_acquire gil;
-    return (*held)(argument).template cast<Result>();
+    const HeldGil gil;
+    return call_python(*held, py::make_tuple(argument)).template cast<Result>();
   };
 }
 
@@ -164,7 +164,14 @@ void bind_graph(py::module_& module) {
 }
 
 void bind_programs(py::module_& module) {
-  module.def("call_operator", &call_operator, WithoutGil());
+  module.def(
+      "call_operator",
+      [](std::string_view name, const Tensors& operands,
+         std::map<std::string, AttributeValue::variant> given) {
+        return call_operator(name, operands,
+                             {std::move_iterator(given.begin()), std::move_iterator(given.end())});
+      },
+      WithoutGil());
   module.def("get_num_threads", &get_num_threads);
   module.def("set_num_threads", &set_num_threads);
   using Row = std::tuple<std::string, std::string, Shape>;

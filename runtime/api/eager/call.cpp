@@ -194,8 +194,11 @@ Tensor call(const Operator& op, std::initializer_list<Argument> arguments,
 
 std::vector<Tensor> call_operator(std::string_view name, const std::vector<Tensor>& operands,
                                   const std::map<std::string, AttributeValue>& attributes) {
-  api::translate_errors(plugin::load_default_plugins);
-  const ir::OpRecord* record = ir::find_op(name);
+  const ir::OpRecord* record = api::translate_errors([&] {
+    const api::ForkDelay delay;
+    plugin::load_default_plugins();
+    return ir::find_op(name);
+  });
   if (!record) throw Error(ErrorCode::kNotFound, cat("no loaded plugin defines '", name, "'"));
   api::expect(ir::dialect_of(name) != "builtin", name,
               " is part of programs, and cannot be called");

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "api/bridge.hpp"
+#include "api/fork_delay.hpp"
 #include "exec/compiler.hpp"
 #include "exec/workers.hpp"
 #include "oarlock/functions.hpp"
@@ -19,6 +20,7 @@ constexpr std::string_view kDefaultBackend = "cpu";
 // Another library's tensor says only what type of device it is on.
 std::string_view backend_for(int32_t type) {
   if (type == OAR_DEVICE_HOST) return kDefaultBackend;
+  const ForkDelay delay;
   plugin::load_default_plugins();
   std::vector<std::string_view> names;
   for (const plugin::BackendRecord* record : plugin::all_backends()) {
@@ -41,6 +43,7 @@ std::shared_ptr<exec::Compiler> compiler_named(const std::string& device) {
     std::map<std::string, std::shared_ptr<exec::Compiler>> compilers;
   };
   static std::atomic<Opened*> current;
+  const ForkDelay delay;
   plugin::load_default_plugins();
   Opened& opened = exec::of_this_process(current);
   const std::string key = device.find(':') == device.npos ? device + ":0" : device;
@@ -128,7 +131,7 @@ Tensor copy_to(Device device, const Tensor& tensor) {
     });
   }
   if (device.is_host() && source.device().is_host()) {
-    std::memcpy(copy.data(), source.data(), source.bytes());
+    std::copy_n(source.data<char>(), source.bytes(), copy.data<char>());
   } else {
     transfer(copy, source);
   }

@@ -2,7 +2,6 @@
 
 #include "api/bridge.hpp"
 #include "api/eager/devices.hpp"
-#include "api/fork_delay.hpp"
 #include "oarlock/eager.hpp"
 
 namespace oarlock {
@@ -11,8 +10,7 @@ namespace {
 
 std::atomic<int> thread_count = 0;  // 0 until it is first needed.
 
-exec::Session compile(std::unique_ptr<ir::Program> program, Device device, int threads) {
-  const ForkDelay delay;
+exec::Session compile(std::unique_ptr<ir::Program> program, Device device, exec::Threads threads) {
   std::shared_ptr<exec::Compiler> compiler = compiler_for(device);
   const exec::Backend& backend = compiler->backends().chosen();
   for (const TensorInfo& input : ports_of(*program, ir::builtin().input)) {
@@ -22,7 +20,7 @@ exec::Session compile(std::unique_ptr<ir::Program> program, Device device, int t
                       input.name, "' has none");
     }
   }
-  return {std::move(program), {.threads = threads, .strict = false}, std::move(compiler)};
+  return {std::move(program), {threads}, std::move(compiler)};
 }
 
 }  // namespace
@@ -30,7 +28,7 @@ exec::Session compile(std::unique_ptr<ir::Program> program, Device device, int t
 Executable::Executable(std::unique_ptr<ir::Program> program, Device device, int threads)
     : device_(device),
       threads_(exec::choose_threads(threads)),
-      session_(compile(std::move(program), device, threads)),
+      session_(compile(std::move(program), device, threads_)),
       has_host_plans_(HostPlan::can_run(session_)) {}
 
 bool Executable::serves(Device device, int threads) const {
@@ -63,7 +61,11 @@ TensorList Executable::run_session(const Inputs& inputs) const {
 }  // namespace api
 
 int get_num_threads() {
-  if (api::thread_count == 0) api::thread_count = static_cast<int>(exec::choose_threads({}).count);
+  // A count that another thread sets meanwhile wins.
+  if (int unset = 0; api::thread_count == unset) {
+    api::thread_count.compare_exchange_strong(unset,
+                                              static_cast<int>(exec::choose_threads({}).count));
+  }
   return api::thread_count;
 }
 

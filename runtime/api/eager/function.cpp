@@ -95,15 +95,10 @@ TensorList Function::run(const Inputs& inputs) {
 
 Executable& Function::executable_for(Device device) {
   const int threads = get_num_threads();
-  std::unique_lock lock(mutex_);
-  for (const auto& executable : executables_) {
-    if (executable->serves(device, threads)) return *executable;
-  }
-  // No lock is held while plugins run: one may wait for a thread that wants this function.
-  lock.unlock();
-  auto compiled = std::make_unique<Executable>(program_->clone(), device, threads);
-  lock.lock();
-  return *executables_.emplace_back(std::move(compiled));
+  const auto serves = [&](const Executable& known) { return known.serves(device, threads); };
+  if (Executable* known = executables_.find(serves)) return *known;
+  const ForkDelay delay;
+  return executables_.add(std::make_unique<Executable>(program_->clone(), device, threads));
 }
 
 const Function::Backward* Function::backward_for(const Inputs& inputs) {
@@ -116,15 +111,10 @@ const Function::Backward* Function::backward_for(const Inputs& inputs) {
 }
 
 const Function::Backward& Function::backward_for(const Wanted& wanted, bool saves_intermediates) {
-  std::unique_lock lock(mutex_);
-  for (const auto& backward : backwards_) {
-    if (backward->wanted == wanted && backward->saves_intermediates == saves_intermediates)
-      return *backward;
-  }
-  lock.unlock();
-  std::unique_ptr<Backward> found = differentiate(wanted, saves_intermediates);
-  lock.lock();
-  return *backwards_.emplace_back(std::move(found));
+  const Backward* known = backwards_.find([&](const Backward& backward) {
+    return backward.wanted == wanted && backward.saves_intermediates == saves_intermediates;
+  });
+  return known ? *known : backwards_.add(differentiate(wanted, saves_intermediates));
 }
 
 std::unique_ptr<Function::Backward> Function::differentiate(const Wanted& wanted,
@@ -136,7 +126,10 @@ std::unique_ptr<Function::Backward> Function::differentiate(const Wanted& wanted
   try {
     const ForkDelay delay;
     derivative = derive(*program_, request);
-  } catch (const sdk::Error& error) {
+  } catch (sdk::Error& error) {
+    // These may pass, so they are not kept as the program's own fault.
+    if (error.code() == OAR_ERROR_MEMORY || error.code() == OAR_ERROR_CANCELLED)
+      throw_error(error.release());
     found->error = error.what();
     return found;
   }

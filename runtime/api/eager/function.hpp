@@ -2,11 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 
 #include "api/derivative.hpp"
+#include "api/eager/growing_list.hpp"
 #include "api/eager/state.hpp"
 
 namespace oarlock::api {
@@ -63,9 +63,8 @@ class Function : public std::enable_shared_from_this<Function> {
   const FunctionOptions options_;
   const std::vector<TensorInfo> inputs_;
   const std::vector<TensorInfo> outputs_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Executable>> executables_;
-  std::vector<std::unique_ptr<Backward>> backwards_;
+  GrowingList<Executable> executables_;
+  GrowingList<Backward> backwards_;
 };
 
 }  // namespace oarlock::api

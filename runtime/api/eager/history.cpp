@@ -1,6 +1,7 @@
 // A tensor's place in the backward graph, and the gradient that it keeps.
 
 #include "api/eager/node.hpp"
+#include "api/fork_delay.hpp"
 #include "oarlock/functions.hpp"
 
 namespace oarlock {
@@ -19,6 +20,7 @@ Tensor unshared(const Tensor& gradient) {
 
 // Gives the old one, to be dropped outside the lock: freeing borrowed memory runs others' code.
 Tensor exchange_grad(Tensor::State& state, Tensor gradient, bool is_zero = false) {
+  const api::ForkDelay delay;
   const std::lock_guard lock(state.grad_mutex);
   state.grad_is_zero = is_zero && (state.grad || state.grad_is_zero);
   return std::exchange(state.grad, std::move(gradient));
@@ -35,6 +37,7 @@ class LeafNode final : public Node {
     const std::shared_ptr<Tensor::State> state = leaf_.lock();
     if (!state) return {};
     Tensor earlier;
+    const api::ForkDelay delay;
     const std::lock_guard lock(state->grad_mutex);
     earlier = state->grad;
     state->grad = earlier ? add(earlier, gradients[0]) : unshared(gradients[0]);
@@ -78,6 +81,7 @@ void Tensor::backward(const Tensor& grad_tensor, bool retain_graph) const {
 
 Tensor Tensor::grad() const {
   State& state = api::state_of(*this);
+  const api::ForkDelay delay;
   const std::lock_guard lock(state.grad_mutex);
   if (std::exchange(state.grad_is_zero, false))
     state.grad = api::ResultType{state.elements.layout, device()}.zeros();

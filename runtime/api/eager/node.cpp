@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/eager/devices.hpp"
+#include "api/fork_delay.hpp"
 #include "oarlock/functions.hpp"
 
 namespace oarlock {
@@ -63,18 +64,22 @@ Node::State() : sequence(node_count.fetch_add(1, std::memory_order_relaxed)) {}
 
 // Without recursion, which a long chain would overflow the stack with.
 Node::~State() {
-  boost::container::small_vector<std::shared_ptr<Node>, 8> pending;
-  const auto take_next_of = [&](Node& node) {
-    for (api::Edge& edge : node.next) {
-      if (edge.node) pending.push_back(std::move(edge.node));
+  using Pending = boost::container::small_vector<std::shared_ptr<Node>, 8>;
+  thread_local Pending* outermost = nullptr;
+  Pending pending;
+  try {
+    for (api::Edge& edge : next) {
+      if (edge.node) (outermost ? *outermost : pending).push_back(std::move(edge.node));
     }
-  };
-  take_next_of(*this);
-  while (!pending.empty()) {
-    const std::shared_ptr<Node> node = std::move(pending.back());
-    pending.pop_back();
-    if (node.use_count() == 1) take_next_of(*node);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): `next` frees the rest.
   }
+  if (outermost) return;
+  outermost = &pending;
+  while (!pending.empty()) {
+    const std::shared_ptr<Node> dropped = std::move(pending.back());
+    pending.pop_back();
+  }
+  outermost = nullptr;
 }
 
 void Node::add_input(const Tensor& input) {
@@ -89,18 +94,21 @@ void Node::add_result(const Tensor& result) {
 
 HookHandle Node::add_hook(api::Hook hook) {
   const auto added = std::make_shared<const api::Hook>(std::move(hook));
+  const api::ForkDelay delay;
   const std::lock_guard lock(mutex_);
   hooks_.push_back(added);
   return HookHandle([weak_node = weak_from_this(), weak_hook = std::weak_ptr(added)] {
     const auto node = weak_node.lock();
     const auto held = weak_hook.lock();
     if (!node || !held) return false;
+    const api::ForkDelay delay;
     const std::lock_guard lock(node->mutex_);
     return std::erase(node->hooks_, held) > 0;
   });
 }
 
 std::vector<std::shared_ptr<const api::Hook>> Node::hooks() {
+  const api::ForkDelay delay;
   const std::lock_guard lock(mutex_);
   return hooks_;
 }

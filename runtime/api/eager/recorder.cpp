@@ -1,5 +1,6 @@
 #include "api/eager/recorder.hpp"
 
+#include "api/fork_delay.hpp"
 #include "api/ports.hpp"
 #include "oarlock/paddle/types.hpp"
 #include "plugin/loader.hpp"
@@ -35,6 +36,7 @@ void Recorder::output(std::string_view name, ir::Value* value) {
 
 ir::Operation* Recorder::create(std::string_view name, std::vector<ir::Value*> operands,
                                 std::span<const Attribute> attributes) {
+  const ForkDelay delay;
   plugin::load_default_plugins();
   ir::OpDescription description{name, std::move(operands)};
   for (const Attribute& attribute : attributes) {

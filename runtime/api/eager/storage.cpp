@@ -98,7 +98,11 @@ char* Storage::bytes() {
 void Storage::destroy() {
   const size_t block_bytes = block_bytes_;
   this->~Storage();
-  is_kept(block_bytes) ? KeptBlocks::instance().keep(this, block_bytes) : std::free(this);
+  try {
+    is_kept(block_bytes) ? KeptBlocks::instance().keep(this, block_bytes) : std::free(this);
+  } catch (const std::bad_alloc&) {
+    std::free(this);
+  }
 }
 
 }  // namespace oarlock::api

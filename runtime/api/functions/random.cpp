@@ -6,6 +6,7 @@
 #include <random>
 
 #include "api/eager/tracing.hpp"
+#include "api/fork_delay.hpp"
 #include "api/functions/support.hpp"
 
 namespace oarlock {
@@ -30,6 +31,7 @@ template <class T, class Fill>
 Tensor draw(std::string_view function, const IntList& shape, const Fill& fill) {
   expect(!is_tracing(), function, ": a traced program would give the same numbers in every run");
   Tensor tensor = Tensor::empty(kDTypeOf<T>, shape.values());
+  const ForkDelay delay;
   const std::lock_guard lock(source().mutex);
   fill(std::span(tensor.data<T>(), tensor.size()), source().generator);
   return tensor;
@@ -56,6 +58,7 @@ Tensor draw_floats(std::string_view function, const IntList& shape, DType dtype,
 }  // namespace
 
 void seed(int64_t seed) {
+  const ForkDelay delay;
   const std::lock_guard lock(source().mutex);
   source().generator.seed(seed);
 }

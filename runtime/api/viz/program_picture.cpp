@@ -4,6 +4,7 @@
 
 #include "api/bridge.hpp"
 #include "api/compiled_model.hpp"
+#include "api/fork_delay.hpp"
 #include "api/viz/program_diagram.hpp"
 #include "oarlock/viz.hpp"
 
@@ -35,6 +36,8 @@ Profile profile(const api::CompiledModel& model, const NamedTensors& inputs) {
   std::vector<ir::Variable> variables;
   for (const TensorInfo& wanted : model.inputs) {
     const auto given = std::ranges::find(inputs, wanted.name, &NamedTensors::value_type::first);
+    // Another thread may have compiled for other shapes since.
+    api::check_input(wanted, given->second);
     variables.push_back(api::to_variable(given->second));
   }
   Profile least;
@@ -72,6 +75,7 @@ Picture still(Diagram diagram) {
 
 Picture draw(const Program& program, const DrawOptions& options) {
   return api::translate_errors([&] {
+    const api::ForkDelay delay;
     const std::lock_guard lock(program.state().mutex);
     return still(diagram_of(*program.state().program, options.expand));
   });

@@ -12,7 +12,17 @@
 
 namespace oarlock {
 
-using AttributeValue = std::variant<bool, int64_t, double, std::string, Shape, std::vector<double>>;
+struct AttributeValue
+    : std::variant<bool, int64_t, double, std::string, Shape, std::vector<double>> {
+  using variant::variant;
+  AttributeValue(variant value) : variant(std::move(value)) {}
+  // In libstdc++ 12, the variant's own copy constructor crashes if it runs out of memory.
+  AttributeValue(const AttributeValue& other)
+      : variant(std::visit([](const auto& value) { return variant(value); }, other)) {}
+  AttributeValue(AttributeValue&&) = default;
+  AttributeValue& operator=(const AttributeValue&) = default;
+  AttributeValue& operator=(AttributeValue&&) = default;
+};
 
 // Runs an operator of any loaded plugin, named with its dialect, as in "tensor.add". It is
 // differentiable if its record has a gradient or a lowering.
