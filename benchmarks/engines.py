@@ -22,15 +22,17 @@ class Settings:
     fixed_shapes: dict[str, list[int]] | None
 
 
-def oarlock(settings: Settings, device: str = "cpu") -> Clients:
+def oarlock(
+    settings: Settings, device: str = "cpu", options: dict[str, bool] | None = None
+) -> Clients:
     import oarlock
 
-    session = oarlock.Session(settings.graph, device, settings.threads)
+    session = oarlock.Session(settings.graph, device, settings.threads, options=options)
     return lambda: lambda feed: list(session.run(feed).values())
 
 
 def onednn(settings: Settings) -> Clients:
-    return oarlock(settings, "onednn")
+    return oarlock(settings, "onednn", {"onednn.assume_finite": True})
 
 
 def _paddle_clients(settings: Settings, tuned: bool) -> Clients:

@@ -11,6 +11,7 @@ namespace {
 using sdk::Value;
 
 constexpr size_t kMaxPostOps = 8;
+constexpr const char* kAssumeFinite = "onednn.assume_finite";
 
 void fused_rule(sdk::ShapeQuery& query) {
   const Op op = query.op();
@@ -24,6 +25,7 @@ void fused_rule(sdk::ShapeQuery& query) {
   for (const sdk::Attr attr : op.attr("post_ops").as_array()) {
     if (!PostOp::of_attr(attr).is_binary()) continue;
     sdk::require(next < operands.size(), "a post-op lacks its operand");
+    sdk::require(query.operand(next).dtype() == DType::kF32, "a post-op's operand must be f32");
     dims = broadcast_dims(op, dims, operands[next++]);
   }
   query.set_result(DType::kF32, dims);
@@ -31,8 +33,9 @@ void fused_rule(sdk::ShapeQuery& query) {
 
 class Fusion {
  public:
-  explicit Fusion(Op layer)
-      : layer_(layer),
+  Fusion(Op layer, bool assumes_finite)
+      : assumes_finite_(assumes_finite),
+        layer_(layer),
         last_(layer),
         operands_{layer.operand(0), layer.operand(1), layer.operand(2)} {}
 
@@ -55,6 +58,7 @@ class Fusion {
 
  private:
   bool add(PostOp post_op) {
+    if (!assumes_finite_ && !post_op.takes_any_value()) return false;
     post_ops_.push_back(post_op);
     return true;
   }
@@ -82,6 +86,7 @@ class Fusion {
     return add({adds ? binary_add : binary_mul});
   }
 
+  bool assumes_finite_;
   Op layer_;
   Op last_;
   sdk::Values operands_;
@@ -92,7 +97,7 @@ void fuse_post_ops(sdk::Builder& builder) {
   builder.apply_patterns([](sdk::Builder& rewriter, Op op) {
     const Layer* layer = layer_named(op.name());
     if (layer && op.result().dtype() == DType::kF32 && layer->admits(op) && !is_max_pool(op))
-      Fusion(op).apply(rewriter);
+      Fusion(op, rewriter.options()[kAssumeFinite].as_bool()).apply(rewriter);
   });
 }
 
@@ -118,6 +123,11 @@ void add_fusion(sdk::Registrar& registrar) {
        .doc = "The operator `layer`, with its attributes, and then elementwise steps. Each add and "
               "mul among them takes the next of `others`.",
        .shape_rule = fused_rule});
+  registrar.add_option(
+      {.name = kAssumeFinite,
+       .doc = "Also fuses the activations in which oneDNN loses a NaN or an infinity.",
+       .kind = OAR_ATTR_BOOL,
+       .default_value = "false"});
   registrar.add_pass({.name = "onednn-fuse-post-ops",
                       .doc = "Joins activations, sums and products to the layer before them.",
                       .stage = OAR_STAGE_BACKEND,

@@ -202,7 +202,7 @@ std::unique_ptr<sdk::Kernel> create(sdk::KernelSetup& setup) {
 void add_kernels(sdk::Registrar& registrar) {
   registrar.add_kernel("onednn", kFusedOp, create);
   for (const Layer* layer : kLayers) registrar.add_kernel("onednn", layer->op, create);
-  // oneDNN's other activations lose a NaN or an infinity, which is worth it only in a fusion.
+  // oneDNN's other activations lose a NaN or an infinity.
   for (const char* activation :
        {"tensor.sigmoid", "tensor.silu", "tensor.hard_swish", "tensor.tanh"})
     registrar.add_kernel("onednn", activation, create);

@@ -48,6 +48,13 @@ PostOp PostOp::of_attr(sdk::Attr attr) {
           static_cast<float>(parts[2].as_float())};
 }
 
+bool PostOp::takes_any_value() const {
+  constexpr dnnl::algorithm kFiniteOnly[] = {eltwise_clip, eltwise_hardsigmoid, eltwise_gelu_erf,
+                                             eltwise_gelu_tanh};
+  // With a slope, relu is a product and not a maximum.
+  return algorithm == eltwise_relu ? alpha != 0 : std::ranges::count(kFiniteOnly, algorithm) == 0;
+}
+
 sdk::Attr PostOp::as_attr(sdk::Context context) const {
   const std::string_view name = std::ranges::find(kNames, algorithm, &Named::second)->first;
   return context.attr(std::vector{context.attr(name), context.attr(alpha), context.attr(beta)});

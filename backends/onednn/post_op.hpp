@@ -17,6 +17,8 @@ struct PostOp {
   bool is_binary() const {
     return algorithm == dnnl::algorithm::binary_add || algorithm == dnnl::algorithm::binary_mul;
   }
+  // Whether oneDNN gives the dialect's result for a NaN and for an infinity too.
+  bool takes_any_value() const;
 
   dnnl::algorithm algorithm;
   float alpha = 0;

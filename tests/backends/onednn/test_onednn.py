@@ -24,9 +24,10 @@ TOLERANCE = 1e-5
 CONV = {"strides": [1, 1], "dilations": [1, 1], "pads": [1, 1, 1, 1]}
 
 
-def check(program, inputs, label="", threads=2):
+def check(program, inputs, label="", assume_finite=True):
     """Gives the operators that ran on oneDNN."""
-    session = oarlock.Session(str(program).encode(), "onednn", threads)
+    options = {"onednn.assume_finite": assume_finite}
+    session = oarlock.Session(str(program).encode(), "onednn", 2, options=options)
     for got, want in zip(session.run(inputs).values(), run_on_reference(program, inputs)):
         assert_close(got, want, label, TOLERANCE if want.dtype == np.float32 else None)
     return [placed.op for placed in session.placement if placed.backend == "onednn"]
@@ -113,7 +114,7 @@ def test_post_ops_join_their_layer_however_they_broadcast(kind, rows, other):
     assert check(program, program.inputs) == ["onednn.fused"]
 
 
-@pytest.mark.parametrize(
+each_activation = pytest.mark.parametrize(
     ("name", "attributes"),
     [
         *((name, {}) for name in ["relu", "gelu", *ACTIVATIONS]),
@@ -122,11 +123,50 @@ def test_post_ops_join_their_layer_however_they_broadcast(kind, rows, other):
         ("hard_sigmoid", {"slope": 0.3, "offset": 0.4}),
     ],
 )
+
+
+@each_activation
 def test_an_activation_joins_its_layer(name, attributes):
     program = ProgramText()
     y = add_layer(program, np.random.default_rng(4), "conv", 3)
     program.output(*program.op(f"tensor.{name}", [y], attributes))
     assert check(program, program.inputs) == ["onednn.fused"]
+
+
+def product_of_special_values(program):
+    x = np.float32([np.nan, np.inf, -np.inf, -1, 0.1, 2]).reshape(-1, 1)
+    weights = program.constant(np.linspace(1, 2, 24, dtype=np.float32).reshape(1, -1))
+    return program.op("tensor.matmul", [program.input(x), weights])
+
+
+@each_activation
+def test_by_default_an_activation_keeps_nan_and_infinity(name, attributes):
+    program = ProgramText()
+    program.output(*program.op(f"tensor.{name}", product_of_special_values(program), attributes))
+    placed = check(program, program.inputs, assume_finite=False)[0]
+    assert placed == ("onednn.fused" if name in ACTIVATIONS else "tensor.matmul")
+
+
+@pytest.mark.parametrize("slope", [0, 0.1, -2])
+def test_by_default_a_leaky_relu_keeps_nan_and_infinity(slope):
+    program = ProgramText()
+    operands = [*product_of_special_values(program), program.constant(np.float32([slope]))]
+    program.output(*program.op("tensor.prelu", operands))
+    (placed,) = check(program, program.inputs, assume_finite=False)
+    assert placed == ("onednn.fused" if slope else "tensor.matmul")
+
+
+def test_a_fused_operation_refuses_an_operand_of_another_dtype():
+    text = b"""
+        %x = builtin.input {name = "x"} : f32[2,8]
+        %bytes = builtin.input {name = "bytes"} : u8[2,8]
+        %y = onednn.fused(%x, none, none, %bytes)
+            {layer = "tensor.softmax", axis = 1, log = false, post_ops = (("add", 0.0, 0.0))}
+        builtin.output(%y) {name = "y"}
+    """
+    oarlock.load_backend("onednn")
+    with pytest.raises(oarlock.Error, match="a post-op's operand must be f32"):
+        oarlock.Session(text, "onednn")
 
 
 def test_max_pooling_keeps_nan_and_infinity():
