@@ -31,4 +31,3 @@ target_compile_definitions(cuda_library INTERFACE
 
 oarlock_gpu_runtime(cuda ${CMAKE_CURRENT_SOURCE_DIR} cuda_library)
 oarlock_gpu_backend(cuda cuda cuda ON_DEMAND)
-oarlock_add_plugin(cuda_stub SOURCES stub.c)

@@ -30,4 +30,3 @@ target_compile_definitions(hip_library INTERFACE
 
 oarlock_gpu_runtime(hip ${CMAKE_CURRENT_SOURCE_DIR} hip_library)
 oarlock_gpu_backend(hip hip hip ON_DEMAND)
-oarlock_add_plugin(hip_stub SOURCES stub.c)

@@ -120,6 +120,9 @@ void load_plugins(const fs::path& path) {
 void load_backend(std::string_view name) {
   for (const Announcement* announced : all_announcements()) {
     if (announced->name != name) continue;
+    if (announced->is_bundled && !fs::exists(announced->library))
+      ir::raise(OAR_ERROR_NOT_FOUND,
+                cat("the backend ", name, " needs the package oarlock-", name));
     const std::lock_guard lock(loading);
     Batch batch;
     open_file(announced->library, announced->is_bundled, batch);

@@ -1,4 +1,4 @@
-"""Importing, installing, and plugins that other packages bring."""
+"""Importing, and plugins that other packages bring."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from project import BUILD, DIGITS, OTHER_BUILD, ROOT
+from project import BUILD
 from running import DIGITS_MODEL, DIGITS_SAMPLE, PROBE_PLUGIN, python, run_process
 
 
@@ -52,26 +52,3 @@ def test_the_command_finds_an_entry_points_plugin(vendor_environment):
         sys.executable, "-m", "oarlock", "plugins", "--json", env=vendor_environment
     )
     assert ["faulty"] in [plugin["backends"] for plugin in json.loads(result.stdout)["plugins"]]
-
-
-@OTHER_BUILD
-def test_pip_installs_the_package_and_the_command(tmp_path):
-    scripts, outside = tmp_path / "venv/bin", {"env": {"PYTHONPATH": ""}, "cwd": tmp_path}
-    run_process(sys.executable, "-m", "venv", tmp_path / "venv")
-    # With ./dev's compilers, and in a folder beside its own, the build comes from ccache.
-    settings = f"--config-settings=build-dir={ROOT / 'build/wheel'}"
-    compilers = {"CC": "cc", "CXX": "c++", "PYTHONPATH": ""}
-    # Code for every GPU would take many minutes.
-    compilers["CMAKE_ARGS"] = "-DOARLOCK_CUDA_ARCHITECTURES=90 -DOARLOCK_HIP=OFF"
-    run_process(scripts / "pip", "install", settings, ROOT, env=compilers, timeout=3600)
-    assert "314159" in run_process(scripts / "python", DIGITS / "read.py", **outside).stdout
-    arguments = ["run", DIGITS_MODEL, "--input", DIGITS_SAMPLE]
-    assert "f32[1, 32, 11]" in run_process(scripts / "oarlock", *arguments, **outside).stdout
-    program = [scripts / "python", "-c", "import paddle.inference; print(paddle.__spec__.origin)"]
-    assert "oarlock" in run_process(scripts / "oarlock", "exec", "--", *program, **outside).stdout
-    listing = run_process(scripts / "oarlock", "plugins", **outside).stdout
-    assert str(tmp_path) in listing and str(ROOT) not in listing
-    # The wheel holds the SDK, and a plugin's build finds it without the environment being active.
-    run_process(scripts / "oarlock", "new", "backend", "acme", **outside)
-    run_process(scripts / "pip", "install", tmp_path / "acme", **outside)
-    run_process(scripts / "oarlock", "conform", "acme", "--only", "tensor.add", **outside)

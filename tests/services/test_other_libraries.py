@@ -1,11 +1,14 @@
 """oarlock shares a process with libraries that bring their own protobuf, TBB or OpenMP."""
 
+import sys
+
 import numpy as np
 import pytest
 
 import oarlock
-from project import ROOT, require
-from running import DIGITS_MODEL, DIGITS_SAMPLE, run_process
+from project import BUILD, ROOT, require
+from running import DIGITS_MODEL, DIGITS_SAMPLE, run_process, tool
+from wheels import wheel_of
 
 pytestmark = pytest.mark.slow
 
@@ -25,6 +28,11 @@ LIBRARIES = {
         "got = paddle.jit.load(f'{folder}/model')(paddle.to_tensor(image))\n"
         "assert np.allclose(got.numpy(), want, atol=1e-4)",
     ),
+    "openvino": (
+        "build/envs/peers",
+        "got = openvino.Core().compile_model(f'{folder}/model.onnx', 'CPU')(image)[0]\n"
+        "assert got.argmax(2).tolist() == want.argmax(2).tolist()",
+    ),
     "cv2": (
         "build/envs/ocr-programs",
         "assert (cv2.resize(np.ones((999, 999), np.uint8), (2000, 2000)) == 1).all()",
@@ -36,6 +44,9 @@ LIBRARIES = {
     ),
 }
 
+# OpenVINO and ONNX Runtime report their use unless told not to.
+NO_TELEMETRY = {"CI": "true", "ORT_DISABLE_TELEMETRY": "1"}
+
 SCRIPT = """
 import sys
 import numpy as np
@@ -45,8 +56,8 @@ image, want = np.load(sample), np.load(f"{{folder}}/want.npy")
 
 def use_oarlock():
     import oarlock
-    for suffix in (".json", ".pdmodel", ".onnx"):
-        session = oarlock.Session(f"{{folder}}/model{{suffix}}", threads=2)
+    for suffix, device in [(".json", "cpu"), (".pdmodel", "cpu"), (".onnx", "onednn")]:
+        session = oarlock.Session(f"{{folder}}/model{{suffix}}", device, threads=2)
         assert np.allclose(*session.run([image.repeat(32, axis=0)]).values(), want, atol=1e-5)
 
 def use_other():
@@ -67,11 +78,23 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module", params=["build tree", "wheels"])
+def python_path(request, tmp_path_factory):
+    """The build tree links the system's libraries, and the wheels bring their own."""
+    if request.param == "build tree":
+        require(BUILD / "lib/oarlock/backends/onednn.so", "the onednn backend")
+        return BUILD / "python"
+    target, wheels = tmp_path_factory.mktemp("wheels"), [wheel_of("3.11"), wheel_of("onednn")]
+    tool(sys.executable, "-m", "pip", "install", "--no-deps", "--target", target, *wheels)
+    return target
+
+
 @pytest.mark.parametrize("order", [["oarlock", "other"], ["other", "oarlock"]], ids=" then ".join)
 @pytest.mark.parametrize("module", LIBRARIES)
-def test_both_work_in_turn(folder, module, order):
+def test_both_work_in_turn(folder, python_path, module, order):
     environment, job = LIBRARIES[module]
     interpreter = require(ROOT / environment / "bin/python", f"the environment of {module}")
     script = SCRIPT.format(module=module, job=job)
-    result = run_process(interpreter, "-c", script, folder, DIGITS_SAMPLE, *order)
+    arguments = ["-c", script, folder, DIGITS_SAMPLE, *order]
+    result = run_process(interpreter, *arguments, env={"PYTHONPATH": python_path, **NO_TELEMETRY})
     assert result.stdout.split() == 2 * order

@@ -1,0 +1,1 @@
+oarlock_add_plugin(optional)
