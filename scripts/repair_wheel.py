@@ -20,6 +20,8 @@ NOT_FOR_AUDITWHEEL = {
     # They belong with the machine's driver.
     "oarlock_hip": ["libamdhip64.so.*", "libhsa-runtime64.so.*"],
 }
+# As mangled. TBB is not among them, since its versions share one ABI.
+BUNDLED_NAMESPACES = re.compile("6google8protobuf|8simdjson|6spdlog|3fmt")
 # The Debian packages that are bundled or compiled in. Boost asks for no notice in binaries.
 DEBIAN_PACKAGES = {
     "oarlock": [
@@ -68,6 +70,15 @@ def licences_of(package: str) -> dict[str, Path]:
     return files
 
 
+def rename_bundled_symbols(tree: Path, table: Path) -> None:
+    """Otherwise another version of protobuf, loaded with RTLD_GLOBAL, would get calls for ours."""
+    for binary in tree.rglob("*.so*"):
+        listing = subprocess.check_output(["nm", "--dynamic", "--just-symbols", binary], text=True)
+        if names := list(filter(BUNDLED_NAMESPACES.search, listing.split())):
+            table.write_text("".join(f"{name} {name}.oarlock\n" for name in names))
+            run("patchelf", "--rename-dynamic-symbols", table, binary)
+
+
 def finish_onednn(tree: Path, dist: Path) -> None:
     """Points it at the TBB in oarlock's own wheel, which is loaded before any backend is."""
     with zipfile.ZipFile(first_match(dist, "oarlock-*.whl")) as wheel:
@@ -88,6 +99,8 @@ def repair(wheel: Path, dist: Path) -> None:
         run("auditwheel", "repair", "--zip-compression-level=0", *excluded, "-w", scratch, wheel)
         run("wheel", "unpack", "--dest", scratch / "tree", first_match(scratch, "*.whl"))
         tree = first_match(scratch, "tree/*")
+        if package == "oarlock":
+            rename_bundled_symbols(tree, scratch / "symbols")
         if package == "oarlock_onednn":
             finish_onednn(tree, dist)
         licences = first_match(tree, "*.dist-info") / "licenses"

@@ -75,6 +75,22 @@ def test_the_backends_load_and_share_one_tbb(with_backends):
         assert path.startswith(str(with_backends.folder))
 
 
+def test_another_copy_of_a_bundled_library_gets_none_of_its_calls(with_backends, tmp_path):
+    names = []
+    for library in ("protobuf-lite", "simdjson", "spdlog", "fmt"):
+        path = tool("cc", f"-print-file-name=lib{library}.so").stdout.strip()
+        names += re.findall(r" T (\w+)$", tool("nm", "--dynamic", path).stdout, re.MULTILINE)
+    assert len(names) > 500
+    traps = tmp_path / "traps.c"
+    traps.write_text("".join(f"void {name}(void) {{ __builtin_trap(); }}\n" for name in set(names)))
+    tool("cc", "-shared", "-fPIC", traps, "-o", tmp_path / "traps.so")
+    env = {"LD_PRELOAD": tmp_path / "traps.so", "OARLOCK_LOG": "debug"}
+    for suffix in (".pdmodel", ".onnx"):
+        model = tmp_path / f"model{suffix}"
+        with_backends.run("oarlock", "convert", DIGITS_MODEL, model, env=env)
+        with_backends.run("oarlock", "check", model, "--input", DIGITS_SAMPLE, env=env)
+
+
 def test_a_plugin_builds_against_the_wheel(with_backends):
     with_backends.check_the_sdk()
 
