@@ -1,4 +1,7 @@
-"""Reads the text of a folder of images with PP-OCR models, on Ray, and writes it as Parquet."""
+"""Reads the text of a folder of images with PP-OCR models, on Ray, and writes it as Parquet.
+
+A cluster that Ray starts here asks cloud metadata addresses where it runs: see docs/services.md.
+"""
 
 import argparse
 import itertools

@@ -5,6 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from project import BUILD
 from running import run_process
 from support.sanitizer import WITHOUT_SANITIZER
@@ -45,6 +47,21 @@ class Install:
     def tool(self, *command, env=None, **options):
         """Like `running.tool`."""
         return self.run(*command, env=WITHOUT_SANITIZER | (env or {}), **options)
+
+    def user_environment(self, venv):
+        """Makes a virtual environment that has only oarlock, NumPy and pip. Gives its variables."""
+        self.tool(sys.executable, "-m", "venv", "--without-pip", venv)
+        (site,) = venv.glob("lib/python*/site-packages")
+        (site / "oarlock.pth").write_text(f"{self.prefix / 'python'}\n")
+        for package in Path(np.__file__).parents[1].iterdir():
+            if package.name.startswith(("numpy", "pip")):
+                (site / package.name).symlink_to(package)
+        for name in ["oarlock", "pip"]:
+            script = venv / "bin" / name
+            script.write_text(f'#!/bin/sh\nexec "$(dirname "$0")/python" -m {name} "$@"\n')
+            script.chmod(0o755)
+        path = self.env["PATH"].replace(str(self.prefix), str(venv), 1)
+        return {"PATH": path, "PYTHONPATH": "", "CMAKE_PREFIX_PATH": "", "PKG_CONFIG_PATH": ""}
 
     def oarlock(self, *arguments, **options):
         return self.run(self.prefix / "bin/oarlock", *arguments, **options)
