@@ -19,7 +19,9 @@ foreach(source IN LISTS sources)
   set(target fuzz_${name})
   if(TARGET fuzzers)
     add_executable(${target} ${source})
-    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    # Clang would link libstdc++ ahead of ASan's runtime, which must come first.
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer -nostdlib++)
+    target_link_libraries(${target} PRIVATE stdc++)
     # The plugins call its coverage hooks and its operator new.
     set_target_properties(${target} PROPERTIES
       ENABLE_EXPORTS ON OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
