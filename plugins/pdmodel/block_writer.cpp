@@ -113,8 +113,10 @@ wire::Variable& BlockWriter::declare(const std::string& name, Type type) {
 
 std::string BlockWriter::fresh_name() {
   // Paddle's array kernels make scratch variables by appending digits to a name.
-  std::string name = cat("value_", next_temporary_++, ".tmp");
-  return reserved_.contains(name) ? fresh_name() : name;
+  for (;;) {
+    std::string name = cat("value_", next_temporary_++, ".tmp");
+    if (!reserved_.contains(name)) return name;
+  }
 }
 
 std::string BlockWriter::temporary(VariableKind kind) { return declare(fresh_name(), kind).name(); }

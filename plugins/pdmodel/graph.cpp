@@ -56,9 +56,9 @@ class Indexer {
     names_.emplace_back();
     for (const std::string_view bytes :
          parts_of(blocks_[index], wire::Block::kVariablesFieldNumber)) {
+      if (names_.back().contains(part_of(bytes, wire::Variable::kNameFieldNumber))) continue;
       auto& desc = *google::protobuf::Arena::CreateMessage<wire::Variable>(&graph_.arena);
       parse_message(bytes, desc);
-      if (names_.back().contains(desc.name())) continue;
       scope.declared.push_back(declare(names_.back(), desc.name(), desc));
     }
     scope.begin = position_;
@@ -166,13 +166,17 @@ class Indexer {
 }  // namespace
 
 Graph::Graph(std::string_view file) {
-  Parts blocks = parts_of(file, wire::Program::kBlocksFieldNumber);
+  Parts blocks;
   size_t operators = 0;
-  for (const std::string_view block : blocks) {
-    for_each_field(block, [&](const WireField& field) {
+  for_each_field(file, [&](const WireField& block) {
+    if (block.number != wire::Program::kBlocksFieldNumber) return;
+    // Every block but the first is an operator's.
+    check_operator_count(blocks.size());
+    blocks.push_back(block.bytes);
+    for_each_field(block.bytes, [&](const WireField& field) {
       if (field.number == wire::Block::kOperatorsFieldNumber) check_operator_count(++operators);
     });
-  }
+  });
   Indexer(std::move(blocks), *this).index_block(0);
 }
 

@@ -10,6 +10,9 @@ namespace {
 
 using namespace sdk;
 
+// Of a list of sizes that is split into one variable for each.
+constexpr int64_t kMaxListLength = 1 << 12;
+
 bool is_one_of(std::string_view name, std::string_view spaced_names) {
   return spaced_names.find(cat(' ', name, ' ')) != spaced_names.npos;
 }
@@ -49,12 +52,13 @@ bool is_harmless(Op op, std::string_view name, const Literal& value) {
 }
 
 // Shape inference reads an attribute even where a tensor overrides it, and takes -1 for unknown.
-Literal placeholder(const Field& field, const Slot& slot, const Names& names, Value value) {
+Literal placeholder(const Field& field, const Slot& slot, const Names& names) {
   if (field.kind == Kind::kFloat) return field.fallback.value_or(0.0);
   if (field.kind != Kind::kInts && field.kind != Kind::kLongs)
     return field.fallback.value_or(int64_t{0});
+  constexpr size_t kPad3dSides = 6;
   return slot.is_list ? IntList(names.size(), -1)
-                      : IntList(field.name == "paddings" ? element_count(value.dims()) : 0, 0);
+                      : IntList(field.name == "paddings" ? kPad3dSides : 0, 0);
 }
 
 void set_values(wire::Operator& out, DType dtype, const Literal& values) {
@@ -286,7 +290,7 @@ Names OperatorWriter::names_for_slot(Value value, const OperandRule& rule, const
   const bool is_vec = value.type().name() == paddle::kVec;
   std::vector<Type> types = is_vec ? paddle::vec_elements(value.type()) : std::vector{value.type()};
   if (slot.is_list && !is_vec && element_count(value.dims()) != 1) {
-    require(value.rank() == 1 && value.dim(0) > 0, value.type(),
+    require(value.rank() == 1 && value.dim(0) > 0 && value.dim(0) <= kMaxListLength, value.type(),
             " cannot become a list of numbers");
     types.assign(value.dim(0), context_.tensor_type(value.dtype(), {1}));
     Names parts;
@@ -347,7 +351,7 @@ void OperatorWriter::write_by_rule(Op op, const Rule& rule) {
                                                  : names_for_slot(value, rule.operands[i], slot);
       if (!slot.is_list && names.size() != 1) unsupported("operand ", i, " must be one tensor");
       inputs.emplace_back(slot.name, names);
-      if (field) constants.emplace_back(&*field, placeholder(*field, slot, names, value));
+      if (field) constants.emplace_back(&*field, placeholder(*field, slot, names));
     } else if (field) {
       tensor_attributes.emplace_back(&*field, names_of(value));
     } else if (op.is("paddle.histogram")) {

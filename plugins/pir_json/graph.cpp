@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "oarlock/paddle/variables.hpp"
+#include "oarlock/sdk/format_limits.hpp"
 
 namespace oarlock::pir_json {
 namespace {
@@ -67,6 +68,7 @@ class Parser {
   }
 
   Node parse_node(Json json, Region& region, int depth) {
+    check_operator_count(++operators_);
     Node node{json, kind_of(json), name_for(kind_of(json))};
     if (node.kind == "p") {
       node.results.push_back(parse_result(member(json, "O")));
@@ -96,6 +98,7 @@ class Parser {
   }
 
   std::unordered_map<VariableId, VariableId> aliases_;
+  size_t operators_ = 0;
 };
 
 }  // namespace

@@ -31,6 +31,15 @@ def legacy(count):
     return field(1, b"\x08\x00\x10\x00" + field(4, field(3, b"seed")) * count)
 
 
+def legacy_blocks(count):
+    """Each but the first needs an operator to belong to."""
+    return legacy(0) + field(1, b"") * count
+
+
+def pir_with_escapes(count):
+    return pir(count).replace(b'"O"', rb'"\u004f"')
+
+
 def onnx(count):
     return b"\x08\x08" + field(7, field(1, field(4, b"Constant")) * count)
 
@@ -55,7 +64,18 @@ def refusal(file):
     return message
 
 
-@pytest.mark.parametrize("write", [pir, legacy, onnx, onnx_in_a_branch, text])
+@pytest.mark.parametrize(
+    "write",
+    [
+        pir,
+        pytest.param(pir_with_escapes, marks=pytest.mark.slow),
+        legacy,
+        legacy_blocks,
+        onnx,
+        onnx_in_a_branch,
+        text,
+    ],
+)
 def test_too_many_operators(tmp_path, write):
     (file := tmp_path / "graph").write_bytes(write(MAX_OPERATORS + 1))
     assert f"more operators than the limit of {MAX_OPERATORS}" in refusal(file)

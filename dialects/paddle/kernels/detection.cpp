@@ -63,6 +63,7 @@ void require_operand(Tensor x, DType dtype, const Dims& dims, std::string_view w
 
 std::vector<int64_t> box_offsets(Tensor counts, int64_t boxes) {
   if (!counts) return {0, boxes};
+  require(is_integer(counts.dtype()), "the counts of boxes must be integers, got ", counts);
   std::vector<int64_t> offsets{0};
   for (int64_t image = 0; image < counts.count(); ++image) {
     const auto count = counts.element<int64_t>(image);

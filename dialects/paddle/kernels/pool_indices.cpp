@@ -66,6 +66,8 @@ int64_t position_of_maximum(Tensor x, int64_t plane, Range depths, Range rows, R
 
 void run_indices(Op op, const Call& call) {
   const Tensor x = call.operand(0), y = call.result();
+  if (y.count() == 0) return;
+  require(x.count() > 0, "the image is empty");
   const auto last_axis = static_cast<int64_t>(x.rank()) - 3;
   const std::array windows{windows_of(op, x, y, last_axis - 2), windows_of(op, x, y, last_axis - 1),
                            windows_of(op, x, y, last_axis)};

@@ -10,8 +10,8 @@ namespace oarlock::paddle {
 namespace {
 
 constexpr int64_t kAny = kUnknownDim;
-// Bounds the work that one absurd box can ask for.
-constexpr float kMaxSamples = 1 << 16;
+// Along one side. Bounds the work that one absurd box can ask for.
+constexpr float kMaxSamples = 1 << 18;
 
 // Bilinear sampling is separable, so each bin of an axis is a weighted sum of pixels.
 struct Tap {
@@ -34,7 +34,8 @@ std::vector<std::vector<Tap>> bin_taps(float start, float size, int64_t bins, in
                                        int64_t ratio) {
   const float bin_size = size / static_cast<float>(bins);
   const float samples = ratio > 0 ? static_cast<float>(ratio) : std::ceil(bin_size);
-  require(!(samples > kMaxSamples), "a box is too large");
+  require(!(samples * static_cast<float>(bins) > kMaxSamples),
+          "a side of a box needs more samples than the limit of ", kMaxSamples);
   std::vector<std::vector<Tap>> taps(bins);
   for (int64_t bin = 0; bin < bins; ++bin) {
     for (int sample = 0; static_cast<float>(sample) < samples; ++sample) {

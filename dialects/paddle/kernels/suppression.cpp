@@ -96,13 +96,17 @@ void detect(Op op, const Call& call, Selector select, bool by_class) {
   const int64_t classes = scores.dim(1), limit = op.int_attr("keep_top_k");
   const std::vector<int64_t> offsets =
       shared ? std::vector<int64_t>() : box_offsets(call.operand(2), scores.dim(0));
+  const int64_t images = shared ? scores.dim(0) : std::ssize(offsets) - 1;
+  // Empty operands can claim any number of images, so the memory limit must see the counts first.
+  int32_t* const counts = call.allocate_result(2, DType::kI32, {images}).data<int32_t>();
   std::vector<float> rows;
-  std::vector<int32_t> indices, counts;
-  for (int64_t image = 0; image < (shared ? scores.dim(0) : std::ssize(offsets) - 1); ++image) {
+  std::vector<int32_t> indices;
+  for (int64_t image = 0; image < images; ++image) {
+    call.throw_if_cancelled();
+    const int64_t count = shared ? scores.dim(2) : offsets[image + 1] - offsets[image];
     std::vector<Detection> found;
-    for (int64_t label = 0; label < classes; ++label) {
+    for (int64_t label = 0; label < classes && count > 0; ++label) {
       call.throw_if_cancelled();
-      const int64_t count = shared ? scores.dim(2) : offsets[image + 1] - offsets[image];
       const int64_t first =
           shared ? (image * classes + label) * count : offsets[image] * classes + label;
       const ClassView view{scores.data<float>() + first, shared ? image * count : first, count,
@@ -122,11 +126,10 @@ void detect(Op op, const Call& call, Selector select, bool by_class) {
                   {static_cast<float>(label), score, box.left, box.top, box.right, box.bottom});
       indices.push_back(static_cast<int32_t>(index));
     }
-    counts.push_back(static_cast<int32_t>(found.size()));
+    counts[image] = static_cast<int32_t>(found.size());
   }
   set_result(call, 0, rows, {std::ssize(indices), kRowWidth});
   set_result(call, 1, indices, {std::ssize(indices), 1});
-  set_result(call, 2, counts, {std::ssize(counts)});
 }
 
 void require_detection_operands(Tensor boxes, Tensor scores) {
@@ -165,6 +168,7 @@ void run_nms(Op op, const Call& call) {
   const auto threshold = static_cast<float>(op.float_attr("threshold"));
   std::vector<int64_t> kept;
   for (int64_t i = 0; i < x.dim(0); ++i) {
+    call.throw_if_cancelled();
     const auto hides = [&](int64_t other) {
       return overlap(boxes[i], boxes[other], 0) > threshold;
     };
