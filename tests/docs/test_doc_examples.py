@@ -7,6 +7,7 @@ import pytest
 import tomllib
 from doc_pages import MARK, PAGES, Page, each_page
 
+from plugins.codegen.generated_project import ISA, WARNINGS
 from project import ROOT
 from running import DIGITS_MODEL, DIGITS_SAMPLE, run_process
 
@@ -20,13 +21,23 @@ predictor.run()
 """
 
 
+def cached_builds(folder):
+    """CMake builds as in the generator's tests, so that their kernels are compiled only once."""
+    (settings := folder / "settings.cmake").write_text(f'set(OARLOCK_ISAS {ISA} CACHE STRING "")')
+    return {
+        "CMAKE_TOOLCHAIN_FILE": settings,
+        "CXXFLAGS": WARNINGS,
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_BASEDIR": folder,
+    }
+
+
 class Reader:
     """Follows a page from top to bottom, in one folder, with only an installed oarlock."""
 
     def __init__(self, installed, folder):
         self.installed, self.folder, self.script = installed, folder, ""
-        # Other tests build with the optimiser, which would take most of the time here.
-        self.env = installed.user_environment(folder / "venv") | {"CMAKE_BUILD_TYPE": "None"}
+        self.env = installed.user_environment(folder / "venv") | cached_builds(folder)
         links = {"examples": ROOT / "examples", "sdk": ROOT / "sdk", "model": DIGITS_MODEL}
         for name, target in links.items():
             (folder / name).symlink_to(target)
