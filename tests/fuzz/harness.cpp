@@ -123,7 +123,12 @@ void __ubsan_on_report() {
 
 int LLVMFuzzerInitialize(int*, char***) {
   // libFuzzer counts the coverage of only those libraries that are loaded when it starts.
-  plugins();
+  for (const PluginInfo& plugin : plugins()) {
+    if (plugin.error.empty()) continue;
+    // Every input that needs it would be refused, which looks like a clean run.
+    std::fprintf(stderr, "ERROR: %s\n", plugin.error.c_str());
+    std::abort();
+  }
   std::signal(SIGPROF, abort_on_hang);
   return 0;
 }
