@@ -61,6 +61,8 @@ Operation* oar_program::clone(const Operation& op, ValueMap& values) {
 }
 
 Operation* oar_program::new_op() {
+  constexpr size_t kMaxMade = 8'000'000;  // One operator of a file may lower to thousands.
+  require(ops_.size() < kMaxMade, "rewriting makes more operators than the limit of ", kMaxMade);
   Operation& op = ops_.emplace_back();
   op.context = context.get();
   return &op;
