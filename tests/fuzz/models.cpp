@@ -96,8 +96,12 @@ void save_and_load(const Program& program, std::string_view suffix) {
 }  // namespace
 
 void make_up_parameters(Program& program) {
-  for (const TensorInfo& info : program.parameters())
+  for (const TensorInfo& info : program.parameters()) {
+    // No weights file would fit it.
+    if (std::ranges::count(info.shape, -1) > 0)
+      throw Error(ErrorCode::kInvalid, "a parameter has an unknown dimension");
     attempt([&] { program.set_parameter(info.name, make_up(info, nullptr)); });
+  }
 }
 
 void exercise(const Program& program, std::string_view input,
