@@ -70,11 +70,7 @@ class Planner {
     }
     for (Stage& stage : plan_.stages) {
       place_rings(stage);
-      const int64_t inputs = chain_[stage.first].spec().input_channels;
-      const int64_t outputs = chain_[stage.last - 1].spec().output_channels;
-      stage.looks_ahead = floats(plan_.steps[stage.first].input, inputs) +
-                              floats(plan_.steps[stage.last - 1].output, outputs) >
-                          2.0 * l2_floats();
+      stage.looks_ahead = is_far(stage);
     }
     place_stage_outputs();
     return std::move(plan_);
@@ -170,6 +166,16 @@ class Planner {
   }
   double moving_cost(Size size, int64_t channels) const {
     return floats(size, channels) <= 0.5 * l2_floats() * threads_ ? kNearFloat : kFarFloat;
+  }
+
+  // Whether a stage's input or output is likely to be outside L2.
+  bool is_far(const Stage& stage) const {
+    const LayerSpec& first = chain_[stage.first].spec();
+    const double input = floats(plan_.steps[stage.first].input, first.input_channels);
+    const double output =
+        floats(plan_.steps[stage.last - 1].output, chain_[stage.last - 1].spec().output_channels);
+    // Planes are the caller's, and no layer has just written them.
+    return input + output > 2.0 * l2_floats() || (first.planar_input && input > 0.25 * l2_floats());
   }
 
   // Follows a middle tile, which has the most borders, from the last layer to the first.

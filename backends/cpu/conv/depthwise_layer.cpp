@@ -4,7 +4,6 @@ namespace oarlock::cpu::conv {
 namespace {
 
 constexpr int64_t kBlockRows = 8;
-constexpr int64_t kFinishPixels = 64;
 
 class DepthwiseLayer : public Layer {
  public:
@@ -48,14 +47,13 @@ class DepthwiseLayer : public Layer {
   }
 
   void compute(const Work& work) const override {
-    const bool second_pass =
-        !work.epilogue.fits_in_registers() || work.epilogue.residual != Residual::kNone;
+    const bool second_pass = work.needs_second_pass();
     const Span firsts = Span{work.columns.begin, work.columns.begin + phases_}.within(work.columns);
     for (int64_t top = work.rows.begin; top < work.rows.end; top += kBlockRows) {
       const Span rows = Span{top, top + kBlockRows}.within(work.rows);
       for (int64_t first = firsts.begin; first < firsts.end; ++first)
         compute_phase(work, rows, first, second_pass ? Epilogue{} : work.epilogue);
-      if (second_pass) finish(work, rows);
+      if (second_pass) work.finish(rows);
     }
   }
 
@@ -100,19 +98,6 @@ class DepthwiseLayer : public Layer {
          .epilogue = epilogue,
          .lookahead = work.lookahead,
          .sliding = sliding_});
-  }
-
-  static void finish(const Work& work, Span rows) {
-    float* outputs[kFinishPixels];
-    const float* residuals[kFinishPixels];
-    for (int64_t y = rows.begin; y < rows.end; ++y) {
-      for (int64_t x = work.columns.begin; x < work.columns.end; x += kFinishPixels) {
-        const Span columns = Span{x, x + kFinishPixels}.within(work.columns);
-        work.list_outputs({y, y + 1}, columns, outputs, residuals);
-        kernels<EpilogueKernels>().finish(work.epilogue, outputs, residuals, columns.size(),
-                                          work.channels.begin, work.channels.end);
-      }
-    }
   }
 
   SlidingStrips sliding_;

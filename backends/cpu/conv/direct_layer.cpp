@@ -73,6 +73,7 @@ class DirectLayer : public Layer {
 
   int64_t scratch_size(int64_t rows, int64_t columns) const override {
     if (!in_place_) return taps_size() + std::min(max_patch_, patch_size(rows, columns));
+    if (gates_weights_) return group_size_;
     return spec_.gated_input ? std::min(block_pixels_, rows * columns) * gated_stride() : 0;
   }
 
@@ -96,6 +97,10 @@ class DirectLayer : public Layer {
   void compute(const Work& work) const override {
     const int64_t width = block_width(work.columns.size());
     const int64_t row_blocks = divide_up(work.rows.size(), block_pixels_ / width);
+    if (gates_weights_) {
+      pixels_.scale_rows(work.packed + bias_size_, work.input_gate, spec_.input_channels,
+                         round_up(group_outputs_, gemm_.lanes), work.scratch);
+    }
     for (int64_t y = 0; y < row_blocks; ++y) {
       for (int64_t x = work.columns.begin; x < work.columns.end; x += width) {
         compute_block(work, work.rows.piece(y, row_blocks), Span{x, x + width}.within(work.columns),
@@ -143,6 +148,7 @@ class DirectLayer : public Layer {
     // Packed weights lie in the order of their use, so the next layer's follow these.
     gemm.upcoming = more_follow ? gemm.packed + work.channels.begin * spec_.depth()
                                 : work.packed + packed_size();
+    if (gates_weights_) gemm.packed = work.scratch;
     gemm_.multiply_indirect(gemm);
   }
 
@@ -170,7 +176,7 @@ class DirectLayer : public Layer {
       list_pixels(row, step, columns.size(), inputs + count);
       count += columns.size();
     }
-    if (!spec_.gated_input) return;
+    if (!spec_.gated_input || gates_weights_) return;
     const int64_t stride = gated_stride();
     pixels_.scale(inputs, count, work.input_gate, spec_.input_channels, work.scratch, stride);
     list_pixels<const float>(work.scratch, stride, count, inputs);
@@ -232,9 +238,12 @@ class DirectLayer : public Layer {
   }
 
   const GemmKernels& gemm_ = kernels_for_rows_of<GemmKernels>(spec_.output_channels / spec_.groups);
-  const PixelKernels& pixels_ = spec_.gated_input
-                                    ? kernels_for_rows_of<PixelKernels>(spec_.input_channels)
-                                    : kernels<PixelKernels>();
+  // A layer of one panel has fewer weights to multiply by the gate than a block has inputs.
+  bool gates_weights_ = spec_.gated_input && gemm_.panel_count(spec_.output_channels) == 1;
+  const PixelKernels& pixels_ =
+      spec_.gated_input ? kernels_for_rows_of<PixelKernels>(gates_weights_ ? spec_.output_channels
+                                                                           : spec_.input_channels)
+                        : kernels<PixelKernels>();
   int64_t group_outputs_;
   PanelCuts cuts_;
   int64_t bias_size_;

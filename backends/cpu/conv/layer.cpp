@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "micro/isa.hpp"
+
 namespace oarlock::cpu::conv {
 
 void Work::list_outputs(Span some_rows, Span some_columns, float** outputs,
@@ -32,6 +34,20 @@ void Work::list_outputs(Span some_rows, Span some_columns, float** outputs,
       source += whole_step;
       phase += part_step;
       if (phase >= repeat) phase -= repeat, ++source;
+    }
+  }
+}
+
+void Work::finish(Span some_rows) const {
+  constexpr int64_t kPixels = 64;
+  float* outputs[kPixels];
+  const float* residuals[kPixels];
+  for (int64_t y = some_rows.begin; y < some_rows.end; ++y) {
+    for (int64_t x = columns.begin; x < columns.end; x += kPixels) {
+      const Span some_columns = Span{x, x + kPixels}.within(columns);
+      list_outputs({y, y + 1}, some_columns, outputs, residuals);
+      kernels<EpilogueKernels>().finish(epilogue, outputs, residuals, some_columns.size(),
+                                        channels.begin, channels.end);
     }
   }
 }

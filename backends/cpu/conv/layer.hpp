@@ -82,6 +82,13 @@ struct Work {
   // Lists the pixels of a rectangle, row by row. Residuals only if the epilogue has them.
   void list_outputs(Span some_rows, Span some_columns, float** outputs,
                     const float** residuals) const;
+
+  // For a layer whose kernel applies only activations: whether it must leave the epilogue to
+  // `finish`, which applies it to whole rows.
+  bool needs_second_pass() const {
+    return !epilogue.fits_in_registers() || epilogue.residual != Residual::kNone;
+  }
+  void finish(Span some_rows) const;
 };
 
 // Sizes count floats. Packed weights and scratch are aligned to a cache line.
@@ -130,6 +137,7 @@ std::unique_ptr<Layer> make_grouped_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_fourier_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_winograd_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_narrow_layer(const LayerSpec& spec);
+std::unique_ptr<Layer> make_stem_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_subpixel_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_transposed_layer(const LayerSpec& spec);
 std::unique_ptr<Layer> make_direct_layer(const LayerSpec& spec);

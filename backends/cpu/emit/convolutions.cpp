@@ -29,6 +29,7 @@ constexpr AlgorithmText kAlgorithms[] = {
     {"fourier", "make_fourier_layer", "conv/fourier_layer.cpp"},
     {"winograd", "make_winograd_layer", "conv/winograd_layer.cpp"},
     {"grouped", "make_grouped_layer", "conv/grouped_layer.cpp"},
+    {"stem", "make_stem_layer", "conv/stem_layer.cpp"},
 };
 
 constexpr char kActivations[][16] = {"kNone", "kClamp", "kHardSwish", "kHardSigmoid", "kSigmoid",

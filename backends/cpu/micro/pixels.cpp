@@ -45,11 +45,19 @@ void scale(const float* const* pixels, int64_t count, const float* gate, int64_t
   }
 }
 
+void scale_rows(const float* rows, const float* factors, int64_t count, int64_t width, float* to) {
+  for (int64_t row = 0; row < count; ++row) {
+    const Vec factor = splat(factors[row]);
+    for (int64_t i = row * width; i < (row + 1) * width; i += kLanes)
+      store(load(rows + i) * factor, to + i);
+  }
+}
+
 }  // namespace
 
 template <>
 const PixelKernels& kernels_for<PixelKernels, kIsa>() {
-  static constexpr PixelKernels kTable{gather, scale};
+  static constexpr PixelKernels kTable{gather, scale, scale_rows};
   return kTable;
 }
 

@@ -14,6 +14,9 @@ struct PixelKernels {
   // Multiplies each channel by its gate. Writes whole vectors.
   void (*scale)(const float* const* pixels, int64_t count, const float* gate, int64_t channels,
                 float* to, int64_t to_stride);
+  // Multiplies each of `count` rows, of whole vectors, by its factor.
+  void (*scale_rows)(const float* rows, const float* factors, int64_t count, int64_t width,
+                     float* to);
 };
 
 }  // namespace oarlock::cpu

@@ -100,6 +100,32 @@ def test_fast_algorithms_match_the_direct_sum(size, inputs, outputs, image, algo
     check(program, {"x": net.array([1, *image, inputs])})
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_a_first_layer_reads_planes(seed):
+    net = Network(seed)
+    inputs, outputs = net.randint(2, 4), net.choice([1, 7, 8, 16, 19, 48])
+    planes = net.program.define(f'builtin.input {{name = "x"}} : f32[?,{inputs},?,?]')[0]
+    x = net.op("transpose", planes, perm=net.choice([[0, 2, 3, 1]] * 3 + [[0, 3, 2, 1]]))
+    strides, pads = [net.randint(1, 2) for _ in "yx"], [net.choice([1, 1, 0, 5]) for _ in range(4)]
+    x = net.conv(x, inputs, outputs, 3, strides=strides, pads=pads)
+    x = net.op(net.choice(["hard_swish", "relu", "tanh"]), x)
+    if seed % 2:
+        x = net.conv(x, outputs, 9)
+    program = net.finish(x)
+    assert oarlock.Session(program).placement[-1].kernel.startswith("stem")
+    size = net.choice([(3, 3), (5, 18), (23, 35), (11, 230), (140, 270)])
+    check(program, {"x": net.array([net.randint(1, 2), inputs, *size])})
+
+
+@pytest.mark.parametrize("outputs", [3, 8, 12, 24, 64, 70])
+def test_a_gate_before_a_layer_of_any_width(outputs):
+    net = Network()
+    x = net.op("mul", net.image("x", 21), net.image("gate", 21, "?,1,1"))
+    program = net.finish(net.conv(x, 21, outputs))
+    assert steps_run(program) == ["cpu.conv_chain"]
+    check(program, {"x": net.array([2, 19, 31, 21]), "gate": net.array([2, 1, 1, 21])})
+
+
 def test_without_winograd_a_nan_reaches_only_its_window():
     net = Network()
     program = net.finish(net.conv(net.image("x", 16), 16, 16, 3))
