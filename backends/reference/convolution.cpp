@@ -50,8 +50,7 @@ void convolve(const Frame& f) {
     Window window = shared_window;
     std::vector<Run> runs;
     for (int64_t pixel = first; pixel < end; ++pixel) {
-      // Without channels, no memory bounds the number of cells.
-      if (inputs > 0) join_cells(window.cells(pixel), inputs, group_inputs, runs);
+      join_cells(window.cells(pixel), inputs, group_inputs, runs);
       T* y = f.out<T>() + pixel * outputs;
       for (int64_t output = 0; output < outputs; ++output) {
         const T* x = f.in<T>(0) + output / group_outputs * group_inputs;

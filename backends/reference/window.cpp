@@ -46,6 +46,7 @@ Window::Window(const Frame& f, Tensor output, Ints kernel, Direction direction)
     }
     axes_.push_back(axis);
   }
+  is_empty_ = f.operand(0).count() == 0;
 }
 
 int64_t Window::Axis::taps_before(int64_t output, int64_t position) const {
@@ -54,6 +55,7 @@ int64_t Window::Axis::taps_before(int64_t output, int64_t position) const {
 }
 
 const std::vector<Cell>& Window::cells(int64_t output_pixel) {
+  if (is_empty_) return cells_;  // No memory bounds its other axes.
   const Dims position = pixel_position(result_, output_pixel);
   cells_.assign(1, {position[0], 0});
   for (size_t i = 0; i < axes_.size(); ++i) {

@@ -43,6 +43,7 @@ class Window {
 
   Tensor result_;
   Direction direction_;
+  bool is_empty_ = false;  // The image.
   std::vector<Axis> axes_;
   std::vector<Cell> cells_;
   std::vector<Cell> along_;

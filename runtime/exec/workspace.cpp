@@ -26,7 +26,8 @@ void write_key(const Segment& segment, std::span<const Variable> frame, std::vec
 }  // namespace
 
 char* Arena::reserve(size_t bytes) {
-  if (bytes <= size_) return static_cast<char*>(memory_);
+  // Kernels add offsets to an empty tensor's address too, which is undefined for null.
+  if (bytes <= size_) return static_cast<char*>(memory_ || device_ ? memory_ : this);
 #ifdef OARLOCK_THREAD_SANITIZER
   release();  // It does not see mremap, and would blame the addresses' next user for a race.
 #endif

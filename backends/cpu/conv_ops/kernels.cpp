@@ -90,7 +90,7 @@ std::unique_ptr<sdk::Kernel> create(sdk::KernelSetup& setup) {
   setup.result_takes(0, sdk::kPitched);
   if (op.is(kChainOp)) {
     setup.operand_takes(kResidual, sdk::kPitched);
-  } else if (sdk::element_count(op.operand(1).dims()) == sdk::kUnknownDim) {
+  } else if (std::ranges::count(op.operand(1).dims(), sdk::kUnknownDim) > 0) {
     return std::make_unique<LateChainKernel>(step_of(op), pool_of(setup));
   }
   DescribedChain described = describe_chain(op);

@@ -16,6 +16,7 @@ class SpanPool : public sdk::Kernel {
   void prepare(sdk::Preparation& preparation) const override {
     if (preparation.result().count() == 0) return;
     const Volume x(preparation.operand(0)), y(preparation.result());
+    const bool is_empty = preparation.operand(0).count() == 0;
     Plan& plan = preparation.plan<Plan>();
     for (int axis = 0; axis < Volume::kAxes; ++axis) {
       const std::span spans = preparation.table<PoolSpan>(y.sizes[axis]);
@@ -25,8 +26,10 @@ class SpanPool : public sdk::Kernel {
       } else {
         cover(own, x.sizes[axis], spans);
       }
+      // No memory bounds the other axes of an empty image.
+      for (size_t i = 0; is_empty && i < spans.size(); ++i) spans[i].first = spans[i].count = 0;
       plan.spans[axis] = spans.data();
-      plan.tap_steps[axis] = own < 0 ? 0 : dilation(own) * x.strides[axis];
+      plan.tap_steps[axis] = own < 0 || is_empty ? 0 : dilation(own) * x.strides[axis];
       plan.cells *= spans[spans.size() / 2].count;
     }
     preparation.set_flops(static_cast<double>(preparation.result().count()) *

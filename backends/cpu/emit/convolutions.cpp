@@ -175,7 +175,7 @@ bool emit_convolution(sdk::EmitQuery& query) {
   const sdk::Op op = query.op();
   if (op.is(kChainOp)) return emit_chain(query);
   if (!op.is("tensor.conv") && !op.is("tensor.conv_transpose")) return false;
-  if (sdk::element_count(op.operand(1).dims()) == sdk::kUnknownDim) return false;
+  if (std::ranges::count(op.operand(1).dims(), sdk::kUnknownDim) > 0) return false;
   return op.operand(1).rank() == 5 ? emit_volume(query) : emit_chain(query);
 }
 

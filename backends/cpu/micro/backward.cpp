@@ -68,7 +68,7 @@ void spread_row(const PoolRow& shared, float* x_gradient) {
           left = hn::IfThenZeroElse(wins, left);
         });
       } else {
-        const Vec share = left / splat(static_cast<float>(job.divisor * span.divisor));
+        const Vec share = left / splat(static_cast<float>(1.0 * job.divisor * span.divisor));
         for_each_cell([&](int64_t at) OARLOCK_INLINE { add(at, share); });
       }
     });

@@ -63,7 +63,7 @@ void multiply_block(const IndirectGemm& gemm, const int64_t* taps, int64_t tap_c
     } else {
       for (int64_t n = start; n < end; n += kLanes) {
         const int64_t lanes = std::min<int64_t>(kLanes, gemm.columns - n);
-        store(gemm.bias ? load_first(gemm.bias + n, lanes) : zero(), padded_bias + n - start);
+        store(gemm.bias ? load_first(gemm.bias + n, lanes) : zero(), padded_bias + (n - start));
       }
       pass.bias = padded_bias;
     }
