@@ -28,7 +28,12 @@ class Fiber {
 
 #ifdef __x86_64__
   // Returns when another fiber switches to this one.
-  [[gnu::noipa]] void switch_to(Fiber& next) {
+#ifdef __clang__
+  [[gnu::noinline]]
+#else
+  [[gnu::noipa]]
+#endif
+  void switch_to(Fiber& next) {
     // The compiler saves what the ABI makes a callee keep, and callers assume the rest is lost.
     asm volatile(
         "lea 1f(%%rip), %%rax\n"

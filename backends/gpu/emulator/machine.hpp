@@ -35,7 +35,7 @@ struct Machine {
   struct {
     std::string call;
     int skipped = -1;
-    emulatedError_t error;
+    emulatedError_t error = emulatedSuccess;
   } injection;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/functions.hpp"
 #include "ops/registry.hpp"
 #include "passes/fusions.hpp"
 
@@ -32,7 +33,10 @@ void Registry::add_pass(std::string_view name, const char* doc,
 }
 
 bool has_real_dtypes(sdk::Op op) {
-  const auto is_real = [](sdk::Value value) {
+  // The other kernels hold every integer as an i64, and would misorder the upper half of u64.
+  const bool takes_u64 = op.is("tensor.cast") || step_of(op);
+  const auto is_real = [&](sdk::Value value) {
+    if (value && value.dtype() == DType::kU64) return takes_u64;
     return !value || is_float(value.dtype()) || is_integer(value.dtype()) ||
            value.dtype() == DType::kBool;
   };

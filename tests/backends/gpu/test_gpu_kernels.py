@@ -42,6 +42,23 @@ def test_split_sums_do_not_depend_on_the_order_of_blocks():
     assert forwards == backwards != product(DEVICE, 1)
 
 
+HUGE = np.array([2**63 + 5, 3], np.uint64)
+
+
+@pytest.mark.parametrize(
+    ("name", "arrays", "attributes"),
+    [
+        ("reduce", [HUGE], {"kind": "max", "axes": [0]}),
+        ("arg_reduce", [HUGE], {"kind": "max", "axis": 0}),
+        ("scatter_elements", [HUGE, np.array([1, 0]), HUGE], {"axis": 0, "reduce": "max"}),
+    ],
+)
+def test_a_kernel_that_would_order_u64_as_signed_declines_it(name, arrays, attributes):
+    with pytest.raises(oarlock.Error, match=f"tensor.{name}"):
+        session_of(name, arrays, attributes)
+    session_of(name, [array.astype(np.int64) for array in arrays], attributes)
+
+
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 INDEXING = {
     "gather": ([X, np.array([0, 1])], {"axis": 0}),
