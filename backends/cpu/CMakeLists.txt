@@ -16,6 +16,11 @@ oarlock_embed_files(cpu_plugin ${CMAKE_CURRENT_SOURCE_DIR} *.cmake conv/*pp driv
 file(GLOB emitters CONFIGURE_DEPENDS emit/*.cpp)
 set_source_files_properties(${emitters} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
+if(OARLOCK_SANITIZE STREQUAL thread)
+  # ThreadSanitizer sees no access of more than 16 bytes, so wider vectors would hide races.
+  set(isas baseline)
+  add_compile_definitions(OARLOCK_BUILT_ISAS=1)
+endif()
 foreach(isa IN LISTS isas)
   add_library(cpu_${isa} OBJECT ${micro_sources})
   target_include_directories(cpu_${isa} PRIVATE .)

@@ -12,7 +12,7 @@
 namespace {
 
 std::atomic<size_t> runs_in_step = 1;
-std::atomic<size_t> dealt_loops = 0;
+std::atomic<bool> numbers_clash = false;
 Meeting meeting;
 
 void wait_for_other_runs() {
@@ -24,9 +24,9 @@ void wait_for_other_runs() {
 void deal_tasks(const oar_call* call, size_t count, oar_task_fn task, void* data) {
   const size_t hands = std::min(count, call->thread_count);
   const auto play = [=](size_t hand) {
-    for (size_t index = hand; index < count; index += hands) task(data, index, hand);
+    const size_t thread = numbers_clash.load(std::memory_order_relaxed) ? 0 : hand;
+    for (size_t index = hand; index < count; index += hands) task(data, index, thread);
   };
-  if (hands > 1) dealt_loops.fetch_add(1, std::memory_order_relaxed);
   std::vector<std::jthread> others;
   for (size_t hand = 1; hand < hands; ++hand) others.emplace_back(play, hand);
   play(0);
@@ -69,6 +69,7 @@ bool wrap_cpu_kernels() {
 // The runs must call the same kernels in the same order.
 void keep_in_step(int runs) { runs_in_step = runs; }
 
-int count_dealt_loops() { return static_cast<int>(dealt_loops); }
+// Plants a race in every kernel that has scratch memory for each thread.
+void give_all_threads_one_number() { numbers_clash = true; }
 }
 #pragma GCC visibility pop
