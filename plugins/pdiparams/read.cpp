@@ -53,7 +53,7 @@ void read_weight(Stream& stream, const oar_paddle_weight& weight, Builder& build
   const Variable bytes =
       Variable::allocate(DType::kU8, {static_cast<int64_t>(size + header.lod.size())});
   char* out = bytes.tensor().data<char>();
-  stream.read(out, size);
+  read_elements(stream, header, out);
   std::ranges::copy(header.lod, out + size);
   const auto levels = static_cast<int64_t>(header.lod_levels);
   builder.set_parameter(from_abi(weight.name),
@@ -186,7 +186,7 @@ Variable parse_stream(std::string_view bytes) {
     const RecordHeader header = read_header(stream);
     stream.expect(header.element_bytes());
     tensors.push_back(Variable::allocate(header.dtype, header.dims));
-    stream.read(tensors.back().tensor().data(), header.element_bytes());
+    read_elements(stream, header, tensors.back().tensor().data<char>());
   }
   return Variable::list(tensors);
 }

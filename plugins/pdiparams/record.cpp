@@ -1,6 +1,8 @@
 #include "record.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "oarlock/paddle/types.hpp"
 
@@ -61,8 +63,9 @@ void parse_description(std::string_view bytes, RecordHeader& header) {
       require(tag == kPackedDimsTag, "the file is corrupt: a tensor's description has the tag ",
               tag);
       const uint64_t size = take_varint(bytes);
+      require(size <= bytes.size(), "the file is corrupt: a tensor's description is cut short");
       std::string_view packed = bytes.substr(0, size);
-      bytes.remove_prefix(packed.size());
+      bytes.remove_prefix(size);
       while (!packed.empty()) take_dim(packed, header.dims);
     }
   }
@@ -77,10 +80,12 @@ void read_version(Stream& stream) {
 }  // namespace
 
 uint64_t RecordHeader::element_bytes() const {
-  int64_t size = 0;
-  require(!__builtin_mul_overflow(element_count(dims), size_of(dtype), &size), "the shape ",
-          AsShape{dims}, " is too large");
-  return size;
+  auto size = static_cast<int64_t>(size_of(dtype));
+  for (const int64_t dim : dims) {
+    require(!__builtin_mul_overflow(size, std::max<int64_t>(dim, 1), &size), "the shape ",
+            AsShape{dims}, " is too large");
+  }
+  return element_count(dims) == 0 ? 0 : size;
 }
 
 RecordHeader read_header(Stream& stream) {
@@ -101,6 +106,13 @@ RecordHeader read_header(Stream& stream) {
           " bytes");
   parse_description(stream.read(size), header);
   return header;
+}
+
+void read_elements(Stream& stream, const RecordHeader& header, char* out) {
+  const std::span elements(out, header.element_bytes());
+  stream.read(out, elements.size());
+  // Kernels take only 0 and 1 for booleans.
+  if (header.dtype == DType::kBool) std::ranges::replace_if(elements, std::identity(), 1);
 }
 
 std::string format_header(const RecordHeader& header) {

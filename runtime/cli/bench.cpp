@@ -1,7 +1,6 @@
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 
 #include "commands.hpp"
 #include "inputs.hpp"
@@ -44,10 +43,14 @@ std::vector<double> sorted_times(const Session& session, const NamedTensors& inp
   return times;
 }
 
+// getrusage would count the process that started this one, whose peak survives exec.
 size_t peak_resident_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<size_t>(usage.ru_maxrss) * 1024;
+  std::ifstream status("/proc/self/status");
+  size_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "array_files.hpp"
 #include "elements.hpp"
 #include "oarlock/sdk/text.hpp"
+#include "oarlock/sdk/user_files.hpp"
 
 namespace oarlock::cli {
 namespace {
@@ -33,7 +34,8 @@ std::pair<std::string, Tensor> read_input(const std::string& text,
     }
   }
   const size_t equals = text.find('=');
-  if (equals != text.npos && !std::filesystem::exists(text)) {
+  std::error_code absent;
+  if (equals != text.npos && !exists(expand_home(text), absent)) {
     return {text.substr(0, equals), read_array(text.substr(equals + 1))};
   }
   if (declared.size() == 1) return {declared[0].name, read_array(text)};

@@ -1,4 +1,4 @@
-// Little-endian numbers in files.
+// Little-endian numbers in files, and refusing a file.
 #pragma once
 
 #include <bit>
@@ -13,13 +13,15 @@ namespace oarlock::cli {
 
 static_assert(std::endian::native == std::endian::little);
 
+[[noreturn]] inline void reject(const std::string& cause) { throw Error(ErrorCode::kInvalid, cause); }
+
 // Never reads past the end.
 class ByteReader {
  public:
   ByteReader(std::string_view bytes, uint64_t position) : bytes_(bytes) { take(position); }
 
   std::string_view take(uint64_t count) {
-    if (count > remaining()) throw Error(ErrorCode::kInvalid, "it is truncated or corrupt");
+    if (count > remaining()) reject("it is truncated or corrupt");
     position_ += count;
     return bytes_.substr(position_ - count, count);
   }

@@ -89,18 +89,27 @@ class Grammar {
     command.add_option("--device", arguments_.session.device, "A backend, as in cpu or cuda:1")
         ->type_name("NAME")
         ->capture_default_str();
-    add_options_and_pins(command);
+    add_options(command);
   }
 
-  void add_options_and_pins(CLI::App& command) {
+  void add_options(CLI::App& command) {
     add_repeated(command, "--option", "KEY=VALUE", "An option of a backend or a pass",
                  [this](const std::string& text) { add_option(text, arguments_.session.options); });
-    add_repeated(
-        command, "--pin", "NAME=1,3,48,192", "Compile for this shape of an input only",
-        [this](const std::string& text) { add_shape("--pin", text, arguments_.session.shapes); });
+  }
+
+  void add_pins(CLI::App& command) {
+    add_repeated(command, "--pin", "NAME=1,3,48,192",
+                 "Compile for this shape of an input only; a size of ? stays free",
+                 [this](const std::string& text) { add_pin(text, arguments_.session.shapes); });
   }
 
   void add_session(CLI::App& command) {
+    add_settings(command);
+    add_pins(command);
+  }
+
+  // Those that suit any model.
+  void add_settings(CLI::App& command) {
     add_device(command);
     add_repeated(command, "--threads", "N", "By default, all that the process may use",
                  [this](const std::string& text) {
@@ -132,7 +141,7 @@ class Grammar {
     add_repeated(
         command, "--shape", "NAME=1,3,48,192",
         "Make up an input of this shape; without NAME=, every input",
-        [this](const std::string& text) { add_shape("--shape", text, arguments_.shapes); });
+        [this](const std::string& text) { add_shape(text, arguments_.shapes); });
   }
 
   void add_run() {
@@ -152,6 +161,7 @@ class Grammar {
     command.add_flag("--placement", arguments_.placement, "Also where each operation would run");
     command.add_flag("--text", arguments_.text, "Also the program as text");
     add_device(command);
+    add_pins(command);
     add_json(command);
   }
 
@@ -166,6 +176,7 @@ class Grammar {
                      "Print the program after every pass");
     add_file(command, "-o,--output", arguments_.output, "Save it instead; .oir is the text form");
     add_device(command);
+    add_pins(command);
   }
 
   void add_viz() {
@@ -201,7 +212,7 @@ class Grammar {
     add_repeated(command, "--shape", "NAME=1,3,48,192", "An input's shape; repeat it for several",
                  [this](const std::string& text) {
                    std::map<std::string, Shape> one;
-                   add_shape("--shape", text, one);
+                   add_shape(text, one);
                    for (const auto& [name, shape] : one) arguments_.variants[name].push_back(shape);
                  });
     command
@@ -247,7 +258,7 @@ class Grammar {
     CLI::App& command =
         add_command("exec", "Run a program whose `import paddle` gives oarlock", exec_command);
     command.footer("End with -- COMMAND [ARGUMENT...]");
-    add_session(command);
+    add_settings(command);
   }
 
   void add_conform() {
@@ -264,7 +275,8 @@ class Grammar {
                  [this](const std::string& text) {
                    arguments_.case_timeout = std::chrono::seconds(parse_count("--timeout", text));
                  });
-    add_options_and_pins(command);
+    add_options(command);
+    add_pins(command);
     add_json(command);
   }
 
@@ -294,7 +306,11 @@ class Grammar {
 };
 
 int fail(int status, const char* message) {
-  std::fprintf(stderr, "oarlock: %s\n", message);
+  // Names in it come from files, and must not steer the terminal. Memory may have run out.
+  std::fputs("oarlock: ", stderr);
+  for (const unsigned char c : std::string_view(message))
+    std::fputc((c < 0x20 && c != '\n') || c == 0x7f ? '?' : c, stderr);
+  std::fputc('\n', stderr);
   return status;
 }
 

@@ -8,6 +8,7 @@
 
 #include "commands.hpp"
 #include "oarlock/sdk/text.hpp"
+#include "oarlock/sdk/user_files.hpp"
 #include "paths.hpp"
 #include "reports.hpp"
 
@@ -66,8 +67,7 @@ void copy_template(const fs::path& from, const fs::path& to, const Arguments& ar
   }
 }
 
-// The project appears whole or not at all. rename replaces nothing but an empty
-// folder.
+// The project appears whole or not at all. rename replaces nothing but an empty folder.
 void write_project(const fs::path& folder, const Arguments& arguments) {
   const fs::path templates = install_prefix() / "share/oarlock/templates";
   const fs::path draft = folder.parent_path() / cat(".oarlock-new-", getpid());
@@ -88,7 +88,7 @@ void write_project(const fs::path& folder, const Arguments& arguments) {
 int new_command(const Arguments& arguments) {
   require_usable(arguments.name);
   const std::string given = arguments.output.empty() ? arguments.name : arguments.output;
-  fs::path folder = fs::absolute(given).lexically_normal();
+  fs::path folder = fs::absolute(expand_home(given)).lexically_normal();
   if (!folder.has_filename()) folder = folder.parent_path();
   std::error_code absent;
   if (fs::exists(fs::symlink_status(folder, absent))) {

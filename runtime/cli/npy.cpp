@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 
 #include "little_endian.hpp"
 #include "oarlock/sdk/text.hpp"
@@ -9,11 +10,9 @@
 namespace oarlock::cli {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr uint64_t kMaxHeaderBytes = 10000;  // As in numpy.load.
 // NumPy's letter for each of DLPack's codes. It has no bfloat16, whose bits are written as uint16.
 constexpr std::string_view kKinds = "iuf?ucb";
-
-[[noreturn]] void reject(const std::string& cause) { throw Error(ErrorCode::kInvalid, cause); }
 
 // The header is a Python dict. Gives the text from this key's value on.
 std::string_view value_of(std::string_view header, std::string_view key) {
@@ -61,13 +60,14 @@ void swap_bytes(std::span<char> data, DType dtype) {
 }  // namespace
 
 Tensor parse_npy(std::string bytes) {
-  if (bytes.starts_with("PK")) reject("it is a .npz archive, which --inputs takes");
-  if (!bytes.starts_with(kMagic)) reject("it is not a .npy file, as numpy.save writes them");
+  if (!bytes.starts_with(kNpyMagic)) reject("it is not a .npy file, as numpy.save writes them");
   const auto owner = std::make_shared<std::string>(std::move(bytes));
-  ByteReader reader(*owner, kMagic.size());
+  ByteReader reader(*owner, kNpyMagic.size());
   const uint64_t major = reader.number(2) & 0xff;
   if (major < 1 || major > 3) reject(cat("version ", major, " of .npy is unknown"));
   const std::string_view header = reader.take(reader.number(major == 1 ? 2 : 4));
+  if (header.size() > kMaxHeaderBytes)
+    reject(cat("its header is above the limit of ", kMaxHeaderBytes, " bytes"));
 
   const std::string_view descr = value_of(header, "descr");
   if (descr[0] == '[') reject("it holds records, not numbers");
@@ -89,6 +89,8 @@ Tensor parse_npy(std::string bytes) {
                size, " bytes and it holds ", data.size()));
   }
   if (dtype_text[0] == '>') swap_bytes(data, dtype);
+  // NumPy takes any byte but 0 for true, and kernels only 1.
+  if (dtype == DType::kBool) std::ranges::replace_if(data, std::identity(), 1);
   return Tensor::borrow(data.data(), dtype, shape, strides, owner).contiguous();
 }
 
@@ -99,10 +101,10 @@ std::string format_npy(const Tensor& tensor) {
   for (const int64_t size : tensor.shape()) header += cat(size, ", ");
   header += "), }";
   // The elements start on a multiple of 64 bytes.
-  header.append(63 - (kMagic.size() + 4 + header.size()) % 64, ' ');
+  header.append(63 - (kNpyMagic.size() + 4 + header.size()) % 64, ' ');
   header += '\n';
 
-  std::string bytes(kMagic);
+  std::string bytes(kNpyMagic);
   append_number(bytes, 1, 2);
   append_number(bytes, header.size(), 2);
   bytes += header;

@@ -10,6 +10,8 @@
 namespace oarlock::cli {
 namespace {
 
+constexpr int64_t kFree = -1;
+
 [[noreturn]] void reject(std::string_view option, std::string_view wanted, std::string_view text) {
   throw UsageError(cat(option, " takes ", wanted, "; got \"", text, "\""));
 }
@@ -36,6 +38,21 @@ double bytes_in(std::string unit) {
   const std::string rest = unit.substr(1);
   const int base = rest == "b" ? 1000 : rest.empty() || rest == "i" || rest == "ib" ? 1024 : 0;
   return std::pow(base, prefix + 1);
+}
+
+std::pair<std::string, Shape> parse_named_shape(std::string_view option, std::string_view text,
+                                                int64_t least) {
+  const size_t equals = text.rfind('=');
+  Shape shape;
+  for (std::string_view rest = trim(text.substr(equals + 1), " \t\r\n[]()"); !rest.empty();) {
+    const size_t end = std::min(rest.find_first_of(",xX"), rest.size());
+    const std::string_view word = trim(rest.substr(0, end));
+    const std::optional<int64_t> size = word == "?" ? kFree : parse_number<int64_t>(word);
+    if (!size || *size < least) reject(option, "sizes as in x=1,3,48,192", text);
+    shape.push_back(*size);
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return {std::string(trim(text.substr(0, equals == text.npos ? 0 : equals))), shape};
 }
 
 }  // namespace
@@ -72,17 +89,15 @@ void add_option(std::string_view text, Options& options) {
   options[std::string(trim(text.substr(0, equals)))] = trim(text.substr(equals + 1));
 }
 
-void add_shape(const char* flag, std::string_view text, std::map<std::string, Shape>& shapes) {
-  const size_t equals = text.rfind('=');
-  const std::string name(trim(text.substr(0, equals == text.npos ? 0 : equals)));
-  Shape shape;
-  for (std::string_view rest = trim(text.substr(equals + 1), " \t\r\n[]()"); !rest.empty();) {
-    const size_t end = std::min(rest.find_first_of(",xX"), rest.size());
-    shape.push_back(parse_number<int64_t>(rest.substr(0, end)).value_or(-1));
-    if (shape.back() < 0) reject(flag, "sizes as in x=1,3,48,192", text);
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
-  if (!shapes.emplace(name, shape).second) reject(flag, "each input once", text);
+void add_shape(std::string_view text, std::map<std::string, Shape>& shapes) {
+  if (!shapes.insert(parse_named_shape("--shape", text, 0)).second)
+    reject("--shape", "each input once", text);
+}
+
+void add_pin(std::string_view text, std::map<std::string, Shape>& pins) {
+  const auto pin = parse_named_shape("--pin", text, kFree);
+  if (pin.first.empty()) reject("--pin", "an input's name, as in x=1,3,48,192", text);
+  if (!pins.insert(pin).second) reject("--pin", "each input once", text);
 }
 
 }  // namespace oarlock::cli

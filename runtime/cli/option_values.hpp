@@ -15,6 +15,8 @@ size_t parse_size(std::string_view option, std::string_view text);
 
 void add_option(std::string_view text, Options& options);
 // Takes "x=1,3,48,192", also with x between the sizes or brackets around them.
-void add_shape(const char* flag, std::string_view text, std::map<std::string, Shape>& shapes);
+void add_shape(std::string_view text, std::map<std::string, Shape>& shapes);
+// Likewise, but the name is needed, and a size of ? or -1 stays free.
+void add_pin(std::string_view text, std::map<std::string, Shape>& pins);
 
 }  // namespace oarlock::cli

@@ -21,8 +21,13 @@ constexpr uint64_t kZip64Version = 45, kZip64Field = 1;
 // In place of a size or an offset that is in the Zip64 field.
 constexpr uint64_t kSeeZip64 = 0xffffffff;
 constexpr uint64_t kLargestDeflateRatio = 1032;
+constexpr uint64_t kMaxUnpackedGiB = 8;
 
-[[noreturn]] void reject(const std::string& cause) { throw Error(ErrorCode::kInvalid, cause); }
+// A member as the archive holds it.
+struct Entry {
+  std::string_view name, packed;
+  uint64_t method, size, crc;
+};
 
 void expect(ByteReader& reader, std::string_view signature) {
   if (reader.take(signature.size()) != signature) reject("the archive's directory is corrupt");
@@ -34,7 +39,7 @@ uint64_t checksum(std::string_view bytes) {
 
 // A corrupt stream gives other bytes, which the caller's checksum finds.
 std::string inflated(std::string_view packed, uint64_t size) {
-  std::string out(std::min(size, packed.size() * kLargestDeflateRatio), '\0');
+  std::string out(size, '\0');
   z_stream stream{};
   if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
@@ -57,7 +62,7 @@ void read_zip64_field(std::string_view extra, std::initializer_list<uint64_t*> v
   }
 }
 
-ZipMember read_member(std::string_view bytes, ByteReader& directory) {
+Entry read_entry(std::string_view bytes, ByteReader& directory) {
   expect(directory, kDirectoryEntry);
   directory.take(6);  // Versions and flags.
   const uint64_t method = directory.number(2);
@@ -68,7 +73,7 @@ ZipMember read_member(std::string_view bytes, ByteReader& directory) {
                  comment_size = directory.number(2);
   directory.take(8);  // The disk and attributes.
   uint64_t offset = directory.number(4);
-  const std::string name(directory.take(name_size));
+  const std::string_view name = directory.take(name_size);
   read_zip64_field(directory.take(extra_size), {&size, &packed_size, &offset});
   directory.take(comment_size);
 
@@ -81,9 +86,17 @@ ZipMember read_member(std::string_view bytes, ByteReader& directory) {
   if (method != kStored && method != kDeflated) {
     reject(cat(name, " is compressed by zip method ", method, ", which NumPy does not write"));
   }
-  std::string contents = method == kStored ? std::string(packed) : inflated(packed, size);
-  if (checksum(contents) != crc) reject(cat(name, " is corrupt: its checksum is wrong"));
-  return {name, std::move(contents)};
+  if (method == kStored ? size != packed_size : size / kLargestDeflateRatio > packed_size)
+    reject(cat(name, " is corrupt: ", packed_size, " bytes cannot unpack to ", size));
+  return {name, packed, method, size, crc};
+}
+
+ZipMember unpack(const Entry& entry) {
+  std::string contents =
+      entry.method == kStored ? std::string(entry.packed) : inflated(entry.packed, entry.size);
+  if (checksum(contents) != entry.crc)
+    reject(cat(entry.name, " is corrupt: its checksum is wrong"));
+  return {std::string(entry.name), std::move(contents)};
 }
 
 struct Field {
@@ -100,8 +113,7 @@ std::string record(std::string_view signature, std::initializer_list<Field> fiel
 }  // namespace
 
 std::vector<ZipMember> parse_zip(std::string_view bytes) {
-  if (bytes.starts_with("\x93NUMPY")) reject("it is a .npy file, which --input takes");
-  if (!bytes.starts_with("PK")) reject("it is not a .npz archive, as numpy.savez writes them");
+  if (!bytes.starts_with(kZipMagic)) reject("it is not a .npz archive, as numpy.savez writes them");
   const size_t end = bytes.rfind(kEnd);
   if (end == bytes.npos) reject("it is truncated: the archive has no directory");
   ByteReader summary(bytes, end + 10);
@@ -116,10 +128,18 @@ std::vector<ZipMember> parse_zip(std::string_view bytes) {
     summary64.take(8);
     offset = summary64.number(8);
   }
-  std::vector<ZipMember> members;
-  for (ByteReader directory(bytes, offset); members.size() < count;) {
-    members.push_back(read_member(bytes, directory));
+  std::vector<Entry> entries;
+  uint64_t packed = 0, unpacked = 0;
+  for (ByteReader directory(bytes, offset); entries.size() < count;) {
+    const Entry& entry = entries.emplace_back(read_entry(bytes, directory));
+    packed += entry.packed.size();
+    unpacked += entry.size;
+    if (packed > bytes.size()) reject("the archive is corrupt: its members overlap");
+    if (unpacked > kMaxUnpackedGiB << 30)
+      reject(cat("it unpacks to more than the limit of ", kMaxUnpackedGiB, " GiB"));
   }
+  std::vector<ZipMember> members(entries.size());
+  std::ranges::transform(entries, members.begin(), unpack);
   return members;
 }
 

@@ -7,6 +7,8 @@
 
 namespace oarlock::cli {
 
+inline constexpr std::string_view kZipMagic = "PK";
+
 struct ZipMember {
   std::string name;
   std::string contents;

@@ -65,6 +65,17 @@ def test_scalars_and_empty_arrays(copy, tmp_path, shape):
     np.testing.assert_array_equal(np.load(tmp_path / "out.npz")["y"], x, strict=True)
 
 
+def test_any_byte_but_zero_is_true(copy, tmp_path):
+    copy("--input", saved(np.save, np.uint8([0, 1, 2, 255]).view(bool)), "bool[?]", "OUT.NPY")
+    assert np.load(tmp_path / "OUT.NPY").view(np.uint8).tolist() == [0, 1, 1, 1]
+
+
+def test_an_endless_file_is_refused_by_its_start(tmp_path):
+    (tmp_path / "model.oir").write_text(identity("f32[?]"))
+    result = command("run", tmp_path / "model.oir", "--input", "/dev/zero", status=1, timeout=10)
+    assert "not a .npy" in result.stderr
+
+
 def test_the_command_reads_its_own_archives(copy, tmp_path):
     copy(*FILES["plain"])
     assert zipfile.ZipFile(tmp_path / "out.npz").testzip() is None
@@ -76,7 +87,33 @@ def test_the_command_reads_its_own_archives(copy, tmp_path):
 
 
 NPY, NPZ = FILES["plain"][1], FILES["archive"][1]
+
+
+def patched(contents, signature, offset, value):
+    """With other bytes at this offset from the signature."""
+    at = contents.index(signature) + offset
+    return contents[:at] + value + contents[at + len(value) :]
+
+
+def listed_often(contents, times):
+    """An archive whose directory lists its only member again and again."""
+    start, end = contents.index(b"PK\1\2"), contents.index(b"PK\5\6")
+    summary = patched(contents[end:], b"PK\5\6", 10, times.to_bytes(2, "little"))
+    return contents[:start] + contents[start:end] * times + summary
+
+
+def claiming_9_gib():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(member := zipfile.ZipInfo("x.npy"), bytes(9 << 20))
+        member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, 9 << 30
+    return file.getvalue()
+
+
 BAD_FILES = {
+    "long header": ("--input", b"\x93NUMPY\1\0\xff\xff" + bytes(0xFFFF), "limit of 10000"),
+    "overlap": ("--inputs", listed_often(saved(np.savez, x=np.zeros(999)), 999), "overlap"),
+    "false size": ("--inputs", patched(NPZ, b"PK\1\2", 24, b"\0\0\0\x7f"), "cannot unpack"),
+    "bomb": ("--inputs", claiming_9_gib(), "limit of 8 GiB"),
     "empty": ("--input", b"", "empty"),
     "text": ("--input", b"1,2,3\n", "not a .npy"),
     "short header": ("--input", NPY[:40], "truncated"),

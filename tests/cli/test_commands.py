@@ -98,6 +98,22 @@ def test_bench_takes_a_shape_as_people_write_it(shape):
     assert 0 < report["min_ms"] <= report["median_ms"] <= report["p99_ms"]
 
 
+def test_a_pin_may_leave_sizes_free():
+    command("run", DIGITS_MODEL, *SAMPLE, "--pin", "image=-1,1,32,?")
+    assert "31" in command("run", DIGITS_MODEL, *SAMPLE, "--pin", "image=?,1,31,?", status=1).stderr
+
+
+def test_bench_leaves_out_the_memory_of_what_started_it():
+    held = np.ones(300 << 20, np.uint8)
+    report = command_json("bench", DIGITS_MODEL, *SAMPLE, "--runs", 1)
+    assert 1 << 20 < report["peak_resident_bytes"] < held.nbytes
+
+
+def test_new_expands_the_home_folder(tmp_path):
+    command("new", "format", "mine", "--out=~/mine", env={"HOME": tmp_path}, cwd=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine"]
+
+
 def test_bench_profiles_and_traces(model_of, tmp_path):
     model = model_of(
         """
@@ -188,6 +204,10 @@ def test_a_memory_limit_takes_units(size):
         (2, "twice", ["run", DIGITS_MODEL, *SAMPLE, *SAMPLE]),
         (2, "--shape", ["bench", DIGITS_MODEL]),
         (2, "--shape", ["bench", DIGITS_MODEL, "--shape", "-1,1,32,40"]),
+        (2, "input's name", ["run", DIGITS_MODEL, *SAMPLE, "--pin", "1,1,32,128"]),
+        (2, "--pin", ["codegen", DIGITS_MODEL, "--out", "net", "--pin", "image=1,1,32,128"]),
+        (2, "--pin", ["exec", "--pin", "image=1,1,32,128", "--", "true"]),
+        (1, "no?[31mwhere", ["inspect", "no\x1b[31mwhere"]),
         (2, "--tolerance", ["check", DIGITS_MODEL, "--tolerance", "nan"]),
         (1, "nowhere", ["run", "nowhere", *SAMPLE]),
         (1, "image", ["run", DIGITS_MODEL]),

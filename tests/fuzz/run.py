@@ -17,10 +17,11 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 TREE = ROOT / "build/address"
-TARGETS = sorted(source.stem for source in HERE.glob("targets/*.cpp"))
+TARGETS = sorted(source.stem for source in HERE.glob("targets/*.py"))
 FLAGS = [
     "-max_len=32768",
     "-mutate_depth=3",
+    "-entropic=0",  # With this many features, its bookkeeping takes longer than the inputs do.
     "-rss_limit_mb=2048",
     "-timeout=300",  # For a deadlock. The harness itself ends an input that keeps computing.
     "-report_slow_units=300",
@@ -42,6 +43,10 @@ class Target:
             self.folder / part for part in ("seeds", "corpus", "findings", "snapshot")
         )
         self.program = self.snapshot / "tests/fuzz" / name
+        # Without a C++ file, the script of the seeds is also the fuzzer.
+        self.is_python = not (HERE / f"targets/{name}.cpp").exists()
+        script = [sys.executable, HERE / f"targets/{name}.py"]
+        self.command = script if self.is_python else [self.program]
         self.log = self.folder / "log.txt"
         self.totals_file = self.folder / "totals.json"
         self.totals = {"seconds": 0, "runs": 0, "clean_seconds": 0, "clean_runs": 0}
@@ -64,14 +69,16 @@ class Target:
     def take_snapshot(self):
         """Lets the tree be rebuilt during a long run."""
         shutil.rmtree(self.snapshot, ignore_errors=True)
-        shutil.copytree(TREE / "lib", self.snapshot / "lib", symlinks=True)
         self.program.parent.mkdir(parents=True)
+        if self.is_python:
+            return
+        shutil.copytree(TREE / "lib", self.snapshot / "lib", symlinks=True)
         shutil.copy(TREE / "tests/fuzz" / self.name, self.program)
 
     def start(self, log, *arguments, **variables):
         with log.open("w") as output:
             return subprocess.Popen(
-                [self.program, *FLAGS, f"-artifact_prefix={self.found}/", *arguments],
+                [*self.command, *FLAGS, f"-artifact_prefix={self.found}/", *arguments],
                 stdout=output,
                 stderr=output,
                 env={**os.environ, "TMPDIR": str(self.snapshot), **variables},

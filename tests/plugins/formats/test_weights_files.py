@@ -38,6 +38,11 @@ def test_values_are_exact(dtype, shape):
     assert (got.dtype, got.shape, got.tobytes()) == (array.dtype, shape, array.tobytes())
 
 
+def test_any_byte_but_zero_is_true():
+    program = load(only_weights(w=np.uint8([0, 1, 2, 255]).view(bool)))
+    assert program.parameter("w").view(np.uint8).tolist() == [0, 1, 1, 1]
+
+
 def test_records_are_in_the_order_of_their_names_bytes():
     names = ["linear_2.w", "linear_10.w", "linear_1.w", "Z", "é", "_"]
     program = load(only_weights(**{name: np.float32([i]) for i, name in enumerate(names)}))
