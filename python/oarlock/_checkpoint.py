@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import io
 import os
 import pickle
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator, Mapping
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from oarlock import _core
-from oarlock._atomic import replacing
 from oarlock._error import Error
+from oarlock._files import naming, replacing, user_path
+from oarlock._plain_data import check_structure, checked_key, element_count
 from oarlock._program import load_program
 from oarlock._safetensors import looks_like_safetensors, read_safetensors, write_safetensors
 from oarlock._unpickle import unpickle
@@ -31,6 +32,7 @@ _MISTAKES = {
     b"version https://git-lfs": "this is a Git LFS pointer, not the file; run `git lfs pull`",
     b"PK\x03\x04": "this is a zip archive, or a PyTorch checkpoint",
     b"\x1f\x8b": "this is an archive; unpack it first",
+    b"<!": "this is a web page; download the raw file",
 }
 
 
@@ -38,12 +40,18 @@ def _is_tensor(value: object) -> bool:
     return hasattr(value, "__array__") and not isinstance(value, np.generic | type)
 
 
+def _check_plain(dtype: np.dtype[Any]) -> None:
+    if dtype.kind not in "biufcSU":
+        raise Error(f"an array of dtype {dtype} is not plain data")
+
+
 def _as_array(tensor: Any) -> npt.NDArray[Any]:
-    array = np.asarray(tensor)
+    # A bfloat16 oarlock.Tensor would convert to float32.
+    is_bfloat = hasattr(tensor, "numpy") and str(getattr(tensor, "dtype", "")) == "bfloat16"
+    array = np.asarray(tensor.numpy() if is_bfloat else tensor)
     if array.dtype.name == "bfloat16":
         return array.view(np.uint16)
-    if array.dtype.kind not in "biufcSU":
-        raise Error(f"an array of dtype {array.dtype} is not plain data")
+    _check_plain(array.dtype)
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
@@ -62,7 +70,8 @@ class _Pickler(pickle.Pickler):
             self._helpers.add(np.ndarray)
         elif isinstance(value, Mapping):
             reduced = OrderedDict, (), None, None, iter(value.items())
-        elif isinstance(value, np.number | np.bool_ | np.str_ | np.dtype):
+        elif isinstance(value, np.number | np.bool_ | np.character | np.dtype):
+            _check_plain(value if isinstance(value, np.dtype) else value.dtype)
             reduced = value.__reduce__()
         elif isinstance(value, complex):
             reduced = complex, (value.real, value.imag)
@@ -79,22 +88,18 @@ class _Pickler(pickle.Pickler):
 @contextlib.contextmanager
 def _opened(file: File, for_writing: bool) -> Iterator[IO[bytes]]:
     """Puts the file's name before every error."""
-    is_path = isinstance(file, str | os.PathLike)
-    name = os.fspath(file) if isinstance(file, str | os.PathLike) else "the stream"
-    try:
-        if is_path:
-            path = Path(name).expanduser()
+    if isinstance(file, str | os.PathLike):
+        path = user_path(file)
+        with naming(os.fsdecode(file)):
+            if not os.path.basename(file):
+                raise Error("the path lacks a file's name")
             with replacing(path) if for_writing else path.open("rb") as opened:
                 yield opened
-        elif hasattr(file, "write" if for_writing else "read"):
-            yield file  # type: ignore[misc]
-        else:
-            raise Error(f"expected a path or a binary stream, got {type(file).__name__}")
-    except Error as error:
-        raise Error(f"{name}: {error}", error.code) from None
-    except OSError as error:
-        code = "not_found" if isinstance(error, FileNotFoundError) else "io"
-        raise Error(f"{name}: {error.strerror or error}", code) from None
+    elif hasattr(file, "write" if for_writing else "read") and not isinstance(file, io.TextIOBase):
+        with naming("the stream"):
+            yield file
+    else:
+        raise Error(f"expected a path or a binary stream, got {type(file).__name__}")
 
 
 def save(
@@ -123,21 +128,32 @@ def save(
                 raise Error("safetensors takes a dict from names to tensors")
             write_safetensors({key: _as_array(value) for key, value in obj.items()}, file)
         else:
+            check_structure(obj)
             try:
                 _Pickler(file, protocol).dump(obj)
-            except (OverflowError, RecursionError, pickle.PicklingError) as error:
+            except (OverflowError, pickle.PicklingError) as error:
                 raise Error(f"it cannot be pickled with protocol {protocol}: {error}") from None
+
+
+def _take(state: dict[Any, Any], names: Any) -> list[Any]:
+    return [state.pop(checked_key(name)) for name in names]
 
 
 def _join_split_arrays(state: dict[Any, Any]) -> None:
     """Under protocols 2 and 3 Paddle cuts arrays of more than 1 GiB into slices."""
     try:
-        for key, split in state.pop(_SPLIT_ARRAYS, {}).items():
-            state[key] = np.concatenate([state.pop(part) for part in split["slices"]]).reshape(
-                split["OriginShape"]
-            )
+        table = state.pop(_SPLIT_ARRAYS, {})
+        slices = {key: _take(state, split["slices"]) for key, split in table.items()}
+        every = [part for parts in slices.values() for part in parts]
+        if len({id(part) for part in every if isinstance(part, np.ndarray)}) != len(every):
+            raise ValueError("a slice is no array of its own")
+        for key, parts in slices.items():
+            shape = table[key]["OriginShape"]
+            if len({part.dtype for part in parts}) != 1:
+                raise ValueError("the slices of an array have no one dtype")
+            state[key] = np.concatenate(parts).reshape(element_count(shape)).reshape(shape)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise Error(f"its table of split arrays is corrupt: {error}") from None
+        raise Error(f"its table of split arrays is corrupt: {error!s:.200}") from None
 
 
 def _read(file: IO[bytes], keep_name_table: bool) -> Any:
@@ -185,8 +201,8 @@ def load(
     contents tell the format, so `safetensors` is not needed. The folder or prefix of an inference
     model gives its parameters by name.
     """
-    if isinstance(path, str | os.PathLike) and not Path(path).expanduser().is_file():
-        folder = Path(path)
+    if isinstance(path, str | os.PathLike) and not os.path.isfile(user_path(path)):
+        folder = user_path(path)
         program = load_program(
             folder / (model_filename or ""), params_filename and folder / params_filename
         )

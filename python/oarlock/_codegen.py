@@ -1,6 +1,5 @@
 """Writing a model as a standalone C++ project."""
 
-import operator
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from oarlock import _core
 from oarlock._error import Error
 from oarlock._program import Program, Source, as_path, is_path, load_program
-from oarlock._settings import Options, session_options
+from oarlock._settings import Options, as_sizes, session_options
 
 Variants = Mapping[str, Sequence[int] | Sequence[Sequence[int]]]
 
@@ -18,15 +17,11 @@ def _shape_lists(shapes: Mapping[str, Any]) -> dict[str, list[list[int]]]:
     try:
         for name, given in shapes.items():
             are_several = len(given) > 0 and hasattr(given[0], "__len__")
-            lists[str(name)] = [
-                [-1 if size is None else operator.index(size) for size in shape]
-                for shape in (given if are_several else [given])
-            ]
-        if all(-1 <= size < 2**63 for each in lists.values() for shape in each for size in shape):
-            return lists
+            lists[str(name)] = list(map(as_sizes, given if are_several else [given]))
     except (AttributeError, LookupError, TypeError):
-        pass
-    raise Error(f'shapes must be a dict such as {{"x": [1, 3, 48, 192]}}; got {shapes!r}')
+        example = '{"x": [1, 3, 48, 192]}'
+        raise Error(f"shapes must be a dict such as {example}; got {shapes!r}") from None
+    return lists
 
 
 def codegen(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from oarlock import _core
 from oarlock._program import Program, Source, load_program
-from oarlock._settings import Options, Passes, session_options
+from oarlock._settings import Options, Passes, as_names, session_options
 
 
 def optimize(
@@ -27,7 +27,7 @@ def run_passes(
 ) -> Program:
     """Runs only these passes, in order, on a copy. "lower" and "decompose" are the core's own."""
     settings = session_options(device, None, None, False, options)
-    return Program(_core.run_passes(load_program(model)._core, passes, settings))
+    return Program(_core.run_passes(load_program(model)._core, as_names("passes", passes), settings))
 
 
 def differentiate(model: Source | Program, names: Sequence[str] = ()) -> Program:
@@ -36,6 +36,4 @@ def differentiate(model: Source | Program, names: Sequence[str] = ()) -> Program
     The X are `names`: inputs, or parameters, which become inputs. By default they are all the float
     inputs. The result can be differentiated again, and a name that is taken then ends in "@GRAD2".
     """
-    if isinstance(names, str):
-        names = [names]
-    return Program(_core.differentiate(load_program(model)._core, list(names)))
+    return Program(_core.differentiate(load_program(model)._core, as_names("names", names)))

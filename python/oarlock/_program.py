@@ -121,7 +121,10 @@ def is_path(model: object) -> bool:
 
 
 def as_path(path: Any) -> bytes:
-    encoded = os.fsencode(path)
+    try:
+        encoded = os.fsencode(path)
+    except (TypeError, UnicodeError):
+        raise Error(f"expected a path; got {path!r:.100}") from None
     if b"\0" in encoded:
         raise Error("a path cannot hold a null character; pass a model's contents as bytes")
     return encoded

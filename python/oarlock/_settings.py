@@ -1,7 +1,7 @@
 """Checks the settings that sessions and passes share."""
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from oarlock import _core
@@ -38,31 +38,39 @@ def options_as_text(options: Options | None) -> dict[str, str]:
     }
 
 
+def as_names(what: str, given: str | Iterable[str]) -> list[str]:
+    """One name, or several."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise Error(f"{what} must be names, or one name; got {given!r}")
+    return names
+
+
+def as_sizes(shape: Iterable[int | None]) -> list[int]:
+    """With -1 for a size that is free. Raises TypeError for anything but sizes."""
+    sizes = [-1 if size is None else operator.index(size) for size in shape]
+    if not all(-1 <= size < 2**63 for size in sizes):
+        raise TypeError
+    return sizes
+
+
 def _with_passes(options: dict[str, str], passes: Passes | None) -> dict[str, str]:
     """Continues the option "passes", in which a pass that is added has a plus before it."""
     if passes is None:
         return options
-    listed = [passes] if isinstance(passes, str) else passes
-    if not isinstance(listed, Sequence) or not all(isinstance(item, str) for item in listed):
-        raise Error(f'passes must be names, as in ["my-pass", "-merge-linear"]; got {passes!r}')
     words = [
         word if word[0] in "+-" or word in ("on", "off") else f"+{word}"
-        for word in " ".join(listed).replace(",", " ").split()
+        for word in " ".join(as_names("passes", passes)).replace(",", " ").split()
     ]
     return {**options, "passes": ",".join([options.get("passes", ""), *words])}
 
 
 def _pins(shapes: Shapes | None) -> dict[str, list[int]]:
     try:
-        pins = {
-            str(name): [-1 if size is None else operator.index(size) for size in shape]
-            for name, shape in (shapes or {}).items()
-        }
-        if all(-1 <= size < 2**63 for shape in pins.values() for size in shape):
-            return pins
+        return {str(name): as_sizes(shape) for name, shape in (shapes or {}).items()}
     except (AttributeError, TypeError):
-        pass
-    raise Error(f'shapes must be a dict such as {{"x": [1, 3, 48, None]}}; got {shapes!r}')
+        example = '{"x": [1, 3, 48, None]}'
+        raise Error(f"shapes must be a dict such as {example}; got {shapes!r}") from None
 
 
 def session_options(

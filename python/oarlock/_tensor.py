@@ -122,7 +122,10 @@ class Tensor(_eager.TensorBase):
 
     def set_value(self, value: Any) -> None:
         """Overwrites the elements with a tensor or an array like this one, unseen by autograd."""
-        _eager.set_value(self, value if isinstance(value, Tensor) else _eager.from_array(value))
+        if not isinstance(value, Tensor):
+            is_bits = _eager.dtype_of(self) == "bf16" and np.asarray(value).dtype.name == "uint16"
+            value = to_tensor(value, "bfloat16") if is_bits else _eager.from_array(value)
+        _eager.set_value(self, value)
 
     def fill_(self, value: Any) -> Tensor:
         self[...] = value
@@ -164,7 +167,8 @@ class Tensor(_eager.TensorBase):
         return f"{head}, device={self.device}, stop_gradient={self.stop_gradient},\n{'':7}{values})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return to_tensor, (self._readable(), self.dtype, self.device, self.stop_gradient)
+        arguments = self._readable(), self.dtype, self.device, self.stop_gradient
+        return to_tensor, arguments, (None, {"name": self.name})
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if copy is False:
@@ -211,6 +215,8 @@ def _as_array(data: Any, dtype: Any) -> npt.NDArray[Any]:
     if dtype is None:
         return array.astype(np.float32) if is_default_float else array
     wanted = BY_SHORT_NAME[short_name(dtype)]
+    if isinstance(wanted, str) and array.dtype.name == "uint16":  # The bits of bfloat16.
+        return np.asarray(array.astype(np.uint32) << np.uint32(16)).view(np.float32)
     return (
         array if isinstance(wanted, str) or array.dtype.kind not in "biuf" else array.astype(wanted)
     )
@@ -221,7 +227,7 @@ def to_tensor(
 ) -> Tensor:
     """A copy of numbers, nested lists, an array or a tensor. Python's floats become float32.
 
-    `place` is a device, as for `Tensor.to`.
+    For bfloat16, a uint16 array holds the bits. `place` is a device, as for `Tensor.to`.
     """
     if isinstance(data, Tensor):
         tensor = data.detach().clone()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from oarlock import _eager
 from oarlock._dtypes import short_name
 from oarlock._program import Program
+from oarlock._settings import as_names
 from oarlock._tensor import Tensor, as_tensors
 from oarlock._tensor_errors import DTypeError
 
@@ -51,7 +52,7 @@ def to_program(
     def traced(inputs: list[Tensor]) -> list[Tensor]:
         return as_tensors(function(*inputs), "the results of a traced function")
 
-    return Program(_eager.to_program(traced, rows, list(output_names)))
+    return Program(_eager.to_program(traced, rows, as_names("output_names", output_names)))
 
 
 def call_operator(name: str, /, *operands: Tensor | None, **attributes: Any) -> Any:

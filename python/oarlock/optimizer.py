@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from oarlock import _eager
+from oarlock import _eager, _optimizer_state
 from oarlock._error import Error
 from oarlock._tensor import Tensor
 
@@ -18,12 +18,15 @@ Parameters = Iterable[Tensor] | Iterable[dict[str, Any]]
 # Maps a list of parameters and their gradients to another, as Paddle's clipping classes do.
 GradientClip = Callable[[list[tuple[Tensor, Tensor]]], list[tuple[Tensor, Tensor]]]
 
+_SCHEDULER = "LR_Scheduler"
+
 
 class _Group(NamedTuple):
     core: _eager.Optimizer
     parameters: list[Tensor]
     factor: float
     grad_clip: GradientClip | None
+    settings: dict[str, Any]
 
     def step(self, learning_rate: float) -> None:
         self.core.set_lr(learning_rate * self.factor)
@@ -44,7 +47,7 @@ class Optimizer:
         parameters: Parameters | None,
         **defaults: Any,
     ) -> None:
-        if parameters is None or isinstance(parameters, Tensor):
+        if not isinstance(parameters, Iterable) or isinstance(parameters, Tensor):
             raise Error("parameters must be a list of tensors, or of groups of them")
         given: list[Any] = list(parameters)
         self._learning_rate = learning_rate
@@ -61,8 +64,9 @@ class Optimizer:
                 raise Error("every parameter must be an oarlock.Tensor")
             factor, grad_clip = settings.pop("learning_rate"), settings.pop("grad_clip")
             settings["weight_decay"] = float(settings["weight_decay"] or 0)
-            self._groups.append(_Group(make(tensors, **settings), tensors, factor, grad_clip))
-            self._groups[-1].core.set_lr(self.get_lr() * factor)
+            core = make(tensors, **settings)
+            core.set_lr(self.get_lr() * factor)
+            self._groups.append(_Group(core, tensors, factor, grad_clip, settings))
 
     def step(self) -> None:
         """Updates in place each parameter that needs a gradient and has one."""
@@ -82,7 +86,49 @@ class Optimizer:
     def set_lr(self, value: float) -> None:
         if callable(self._learning_rate):
             raise Error("a scheduler sets the learning rate")
+        for group in self._groups:
+            group.core.set_lr(value * group.factor)
         self._learning_rate = value
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of what resuming needs beside the parameters, as Paddle's optimisers give it.
+
+        Parameters go by their `name`, or else their place. A scheduler's `state_dict` is included.
+        """
+        states = [state for group in self._groups for state in group.core.parameter_states()]
+        stored = _optimizer_state.to_dict(self._entries(), states)
+        if hasattr(self._learning_rate, "state_dict"):
+            stored[_SCHEDULER] = self._learning_rate.state_dict()
+        return stored
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Takes what `state_dict` gave, here or in Paddle, with tensors or arrays.
+
+        A parameter that has no state there starts afresh. After an error nothing has changed.
+        """
+        if not isinstance(state_dict, Mapping):
+            raise Error(f"expected a state dict, got {type(state_dict).__name__}")
+        stored = dict(state_dict)
+        schedule = stored.pop(_SCHEDULER, None)
+        states = iter(_optimizer_state.from_dict(self._entries(), stored))
+        if hasattr(self._learning_rate, "set_state_dict"):
+            if schedule is None:
+                raise Error(f"the state lacks {_SCHEDULER}, for the scheduler", "not_found")
+            self._learning_rate.set_state_dict(schedule)
+        for group in self._groups:
+            group.core.set_parameter_states([next(states) for _ in group.parameters])
+
+    def _entries(self) -> list[_optimizer_state.Entry]:
+        entries: list[_optimizer_state.Entry] = []
+        for group in self._groups:
+            for parameter in group.parameters:
+                name = parameter.name or f"param_{len(entries)}"
+                entries.append(_optimizer_state.Entry(name, parameter, *self._kept(group.settings)))
+        return entries
+
+    def _kept(self, settings: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[float, ...]]:
+        """Paddle's names for a group's moments, and the betas whose powers it stores."""
+        return (), ()
 
 
 class SGD(Optimizer):
@@ -145,3 +191,7 @@ class AdamW(Optimizer):
             multi_precision=multi_precision,
             amsgrad=amsgrad,
         )
+
+    def _kept(self, settings: Mapping[str, Any]) -> tuple[tuple[str, ...], tuple[float, ...]]:
+        largest = ("moment2_max",) if settings["amsgrad"] else ()
+        return ("moment1", "moment2", *largest), (settings["beta1"], settings["beta2"])

@@ -89,9 +89,9 @@ class Optimizer::State {
  public:
   State(const Tensors& given, Method method, bool multi_precision)
       : parameters(given),
+        slots(given.size()),
         method_(std::move(method)),
-        multi_precision_(multi_precision),
-        slots_(given.size()) {
+        multi_precision_(multi_precision) {
     std::set<const Tensor::State*> seen;
     for (const Tensor& parameter : parameters) {
       api::expect(is_float(parameter.dtype()) && parameter.is_leaf(), "parameter ", seen.size(),
@@ -104,7 +104,7 @@ class Optimizer::State {
   void update(size_t index, const Tensor& gradient) {
     const Tensor& parameter = parameters[index];
     const DType wide = wide_dtype(parameter);
-    Slot& slot = slots_[index];
+    ParameterState& slot = slots[index];
     if (slot.steps == 0) slot.moments.assign(method_.moment_count, zeros_like(parameter, wide));
 
     Tensors inputs{slot.master ? slot.master : as(parameter, wide)};
@@ -120,16 +120,29 @@ class Optimizer::State {
     ++slot.steps;
   }
 
+  // Checks a state that was stored, and brings it to the parameter's device.
+  void adapt(size_t index, ParameterState& slot) const {
+    const Tensor& parameter = parameters[index];
+    const DType wide = wide_dtype(parameter);
+    const size_t count = slot.steps == 0 ? 0 : method_.moment_count;
+    api::expect(slot.steps >= 0 && slot.steps < INT64_MAX / 2 && slot.moments.size() == count,
+                "parameter ", index, " cannot have ", slot.moments.size(), " moments after ",
+                slot.steps, " steps");
+    const auto adapt_one = [&](Tensor& stored) {
+      api::expect(stored && is_float(stored.dtype()) && stored.shape() == parameter.shape(),
+                  "parameter ", index, " is ", parameter, ", but its state holds ", stored);
+      stored = as(stored.detach(), wide).to(parameter.device().name());
+    };
+    for (Tensor& moment : slot.moments) adapt_one(moment);
+    if (!multi_precision_ || wide == parameter.dtype()) slot.master = {};
+    if (slot.master) adapt_one(slot.master);
+  }
+
   const Tensors parameters;
+  std::vector<ParameterState> slots;
   double learning_rate = 0;
 
  private:
-  struct Slot {
-    Tensor master;
-    Tensors moments;
-    int64_t steps = 0;
-  };
-
   api::Function& function_for(const Tensors& inputs) {
     std::shared_ptr<api::Function>& function = functions_[{inputs[0].dtype(), inputs[0].shape()}];
     if (function) return *function;
@@ -147,7 +160,6 @@ class Optimizer::State {
 
   Method method_;
   bool multi_precision_;
-  std::vector<Slot> slots_;
   std::map<std::pair<DType, Shape>, std::shared_ptr<api::Function>> functions_;
 };
 
@@ -186,6 +198,15 @@ double Optimizer::get_lr() const { return state_->learning_rate; }
 void Optimizer::set_lr(double learning_rate) {
   check_amount("learning_rate", learning_rate);
   state_->learning_rate = learning_rate;
+}
+
+std::vector<ParameterState> Optimizer::parameter_states() const { return state_->slots; }
+
+void Optimizer::set_parameter_states(std::vector<ParameterState> states) {
+  api::expect(states.size() == state_->parameters.size(), "got ", states.size(), " states for ",
+              state_->parameters.size(), " parameters");
+  for (size_t i = 0; i < states.size(); ++i) state_->adapt(i, states[i]);
+  state_->slots = std::move(states);
 }
 
 SGD::SGD(const Tensors& parameters, const SGDOptions& options)

@@ -1,6 +1,9 @@
+import codecs
 import collections
+import functools
 import io
 import json
+import os
 import pickle
 import random
 
@@ -8,6 +11,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from plugins.formats.paddle_files import record, tensor_description
 from project import CORPUS, paddle_python, require
 from running import DIGITS_MODEL, run_process
 
@@ -28,6 +32,8 @@ NESTED = {
     "note": "naïve 桨",
     "raw": [b"", b"\xff" * 5000],
     "seen": [{1, 2}, frozenset("a"), {(1, 2): True}],
+    "in tuples": (b"ab", (b"\xff" * 5000,), frozenset([b"\xff" * 5000]), {((1, b"c"), 2): 3}),
+    "text": [np.str_(""), np.bytes_(b"a"), np.array(["桨", ""])],
 }
 
 
@@ -37,7 +43,7 @@ def assert_same(got, wanted):
         assert got.keys() == wanted.keys()
         for key in wanted:
             assert_same(got[key], wanted[key])
-    elif isinstance(wanted, list):
+    elif isinstance(wanted, list | tuple):
         for pair in zip(got, wanted, strict=True):
             assert_same(*pair)
     elif isinstance(wanted, np.ndarray):
@@ -155,6 +161,97 @@ def test_paddles_own_forms_are_matched(protocol):
     assert_same(loaded, {"tensor": x, "dense": x, "swapped": x, "big": x.reshape(2, 3)})
 
 
+def doubled(times):
+    return functools.reduce(lambda inner, _: [inner, inner], range(times), [])
+
+
+def holding_itself():
+    outer = [0] * 1000
+    outer.append([outer])
+    return outer
+
+
+def with_slices(names, shape=(2,), **arrays):
+    table = {"w": {"OriginShape": shape, "slices": names}}
+    return pickle.dumps({"UnpackBigParamInfor@@": table, **arrays})
+
+
+def safetensors(table, size=None):
+    text = json.dumps(table).encode()
+    return (size or len(text)).to_bytes(8, "little") + text
+
+
+TEXT, NUMBERS, ONE = "x" * 10_000, list(range(1000)), np.ones(1)
+DEEP_TUPLE = pickle.EMPTY_TUPLE + pickle.TUPLE1 * 200_000
+HOSTILE = {
+    "lists in lists": (pickle.dumps(doubled(60)), "repeats more than"),
+    "a list in itself": (pickle.dumps(holding_itself()), "holds itself"),
+    "deep": (b"\x80\4" + DEEP_TUPLE + b".", "deeper than the limit of 64"),
+    "a deep key": (b"\x80\4}" + DEEP_TUPLE + b"Ns.", "a key is above"),
+    "a long key": (pickle.dumps({1 << 600_000: 0}), "a key is above"),
+    "a deep name of a slice": (
+        with_slices(["?"]).replace(b"\x8c\1?", DEEP_TUPLE),
+        "deeper than the limit",
+    ),
+    "bytes decoded again": (
+        pickle.dumps([Calls(codecs.encode, TEXT, "latin1") for _ in range(9)]),
+        "again and again",
+    ),
+    "sets of one list": (pickle.dumps([Calls(set, NUMBERS) for _ in range(9)]), "again and again"),
+    "one slice twice": (with_slices(["a", "b"], a=ONE, b=ONE), "no array of its own"),
+    "a list for a slice": (with_slices(["a"], a=doubled(20)), "no array of its own"),
+    "slices that widen": (with_slices(["a", "b"], a=ONE, b=np.array([TEXT])), "no one dtype"),
+    "no character": (pickle.dumps(np.uint32([2**31]).view("U1")), "no character"),
+    "a huge rank": (
+        safetensors({"w": {"dtype": "F32", "shape": [10**4000] * 100, "data_offsets": [0, 0]}}),
+        "at most 64",
+    ),
+    "a huge table": (safetensors({}, size=2**24 + 8), "limit of 16 MiB"),
+    "no offsets": (safetensors({"w": {"dtype": "F32", "shape": []}}), "'w' lacks"),
+    "huge and empty": (record(ONE[:0], (), tensor_description("int32", [0, 2**62])), "too large"),
+}
+
+
+@pytest.mark.parametrize("case", HOSTILE)
+def test_a_file_that_would_run_away_is_refused(case):
+    contents, cause = HOSTILE[case]
+    with pytest.raises(oarlock.Error, match=cause):
+        oarlock.load(io.BytesIO(contents))
+
+
+def test_what_is_shared_stays_shared():
+    loaded = oarlock.load(io.BytesIO(saved([[b"x" * 5000] * 100, doubled(20)], protocol=2)))
+    assert loaded[0][0] is loaded[0][99] and loaded[1][0] is loaded[1][1]
+
+
+@pytest.mark.parametrize("case", ["state", "safetensors"])
+def test_a_stream_may_give_little_at_a_time(case):
+    class Trickle(io.BytesIO):
+        def readinto(self, buffer):
+            return super().readinto(memoryview(buffer)[:1000])
+
+    assert_same(oarlock.load(Trickle(saved(STATE, **CASES[case][1]))), STATE)
+
+
+def test_a_bfloat16_tensor_is_saved_as_its_bits():
+    loaded = oarlock.load(io.BytesIO(saved(oarlock.to_tensor([1.0], "bfloat16"))))
+    assert_same(loaded, np.uint16([0x3F80]))
+
+
+def test_what_is_no_file_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for place, cause in [
+        (tmp_path / "pipe", "folder or a device"),
+        (tmp_path, "folder or a device"),
+        (f"{tmp_path}/new/", "lacks a file's name"),
+        (tmp_path / "a\0b", "null character"),
+        (io.StringIO(), "binary stream"),
+    ]:
+        with pytest.raises(oarlock.Error, match=cause):
+            oarlock.save(1, place)
+    assert [path.is_fifo() for path in tmp_path.iterdir()] == [True]
+
+
 def test_nothing_in_a_file_is_called(tmp_path):
     mark = str(tmp_path / "mark")
     for value, word in [
@@ -196,6 +293,7 @@ def test_damage_gives_a_value_or_an_error(case):
         (b"", "empty"),
         (b"version https://git-lfs.", "LFS"),
         (b"PK\3\4", "zip"),
+        (b"<!DOCTYPE html>", "web page"),
         (b"{}", "no pickle"),
     ],
 )
@@ -209,6 +307,9 @@ def test_another_kind_of_file_is_named(tmp_path, contents, cause):
     ("value", "options"),
     [
         ([STATE, object()], {}),
+        (np.timedelta64(1), {}),
+        ({tuple(range(65)): 1}, {}),
+        (doubled(30), {}),
         ({"function": print}, {}),
         ({"class": np.ndarray}, {}),
         (np.array([None]), {}),

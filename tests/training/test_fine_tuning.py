@@ -108,10 +108,72 @@ def test_schedulers_clipping_and_ratios():
 def test_steps_below_half_precision_add_up_only_in_a_master_copy(multi_precision, end):
     x = leaf([1], "float16")
     x.backward()
-    optimizer = oarlock.optimizer.SGD(2**-14, [x], multi_precision=multi_precision)
-    for _ in range(16):
+    state = {}
+    for _ in range(8):
+        optimizer = oarlock.optimizer.SGD(2**-14, [x], multi_precision=multi_precision)
+        optimizer.set_state_dict(state)
         optimizer.step()
+        optimizer.step()
+        state = optimizer.state_dict()
     assert x.item() == end
+
+
+class Scheduler:
+    rate = 1
+
+    def __call__(self):
+        return self.rate
+
+    def state_dict(self):
+        return {"rate": self.rate}
+
+    def set_state_dict(self, state):
+        self.rate = state["rate"]
+
+
+def stepped(scheduler):
+    x, y = leaf([1, 2]), leaf([3], "float16")
+    optimizer = oarlock.optimizer.AdamW(scheduler, parameters=[x, y], multi_precision=True)
+    (x.sum() + y.sum()).backward()
+    optimizer.step()
+    return optimizer
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        (lambda s: s.pop("LR_Scheduler"), "lacks LR_Scheduler"),
+        (lambda s: s.pop("param_0_moment2_0"), "lacks moment2 for 'param_0'"),
+        (lambda s: s.update(param_0_moment1_0=np.ones(3)), r"must be floats of shape \[2\]"),
+        (lambda s: s.update(param_0_beta2_pow_acc_0=np.ones(1)), "power of beta"),
+        (lambda s: s.update(master_weights={"param_1": "x"}), "not a tensor"),
+        (lambda s: s.update(weight=np.ones(2)), "'weight' is no part"),
+        (lambda s: [s.update({f"x{k}": s.pop(k)}) for k in list(s) if "m_0" in k], "another model"),
+    ],
+)
+def test_a_wrong_state_changes_nothing(change, message):
+    other, optimizer = stepped(scheduler := Scheduler()), stepped(Scheduler())
+    other.step()
+    scheduler.rate = 0.5
+    state, before = other.state_dict(), repr(optimizer.state_dict())
+    change(state)
+    with pytest.raises(oarlock.Error, match=message):
+        optimizer.set_state_dict(state)
+    assert repr(optimizer.state_dict()) == before
+    optimizer.set_state_dict(other.state_dict())
+    assert repr(optimizer.state_dict()) == repr(other.state_dict()) != before
+
+
+@pytest.mark.parametrize("steps", [1, 1000, 50_000, 10**7])
+def test_the_powers_of_beta_survive_a_long_training(steps):
+    optimizer = stepped(0.1)
+    powers = {
+        f"param_0_beta{n}_pow_acc_0": np.float32([beta ** (steps + 1)])
+        for n, beta in [(1, 0.9), (2, 0.999)]
+    }
+    optimizer.set_state_dict(optimizer.state_dict() | powers)
+    for key, power in powers.items():
+        assert optimizer.state_dict()[key].numpy() == power
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from training_cases import KINKS, OPTIMIZERS, kink_gradients, optimized
+from training_cases import FIRST_HALF, KINKS, OPTIMIZERS, SECOND_HALF, kink_gradients, optimized
 
 import oarlock
 from project import paddle_python
@@ -17,6 +17,9 @@ from support.compare import assert_close
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training")
+    for case in OPTIMIZERS:
+        half = optimized(FUNCTIONS, oarlock.optimizer, case, FIRST_HALF)
+        oarlock.save(half, folder / f"{case}.oarlock")
     run_process(paddle_python("3.3.1"), Path(__file__).with_name("training_oracle.py"), folder)
     return folder
 
@@ -57,10 +60,30 @@ def test_ties_kinks_and_overflows(paddles, formula):
         np.testing.assert_allclose(got, want, 1e-5, 1e-6)
 
 
+def assert_same_parameters(got, wanted):
+    for name in ("weight", "bias"):
+        assert_close(got[name], wanted[name], tolerance=1e-5)
+
+
 @pytest.mark.parametrize("case", OPTIMIZERS)
 def test_optimizers(paddles, case):
-    for got, want in zip(optimized(FUNCTIONS, oarlock.optimizer, case), paddles[case], strict=True):
-        assert_close(got, want, tolerance=1e-5)
+    assert_same_parameters(optimized(FUNCTIONS, oarlock.optimizer, case), paddles[case])
+
+
+@pytest.mark.parametrize("case", OPTIMIZERS)
+def test_each_resumes_from_the_others_checkpoint(folder, paddles, case):
+    start = oarlock.load(folder / f"{case}.paddle")
+    resumed = optimized(FUNCTIONS, oarlock.optimizer, case, SECOND_HALF, start)
+    assert_same_parameters(resumed, paddles[case])
+    assert_same_parameters(paddles[case, "resumed"], paddles[case])
+    assert resumed["state"].keys() == paddles[case, "resumed"]["state"].keys()
+
+
+@pytest.mark.parametrize("case", OPTIMIZERS)
+def test_resuming_changes_no_bit(folder, case):
+    start = oarlock.load(folder / f"{case}.oarlock")
+    resumed = optimized(FUNCTIONS, oarlock.optimizer, case, SECOND_HALF, start)
+    np.testing.assert_equal(resumed, optimized(FUNCTIONS, oarlock.optimizer, case))
 
 
 @pytest.mark.parametrize("network", ["segmenter", "reader"])

@@ -68,19 +68,30 @@ OPTIMIZERS = {
     "adamw in groups": ("AdamW", {"learning_rate": 0.1}, {"learning_rate": 0.5, "beta1": 0.6}),
 }
 
+FIRST_HALF, SECOND_HALF = range(3), range(3, 6)
 
-def optimized(f, optimizers, case):
-    """The parameters after a few steps, of which the bias misses one."""
+
+def optimized(f, optimizers, case, steps=range(6), start=None):
+    """The parameters and the optimiser's state after these steps, from those of `start`.
+
+    The bias misses one step.
+    """
     kind, arguments, group = OPTIMIZERS[case]
     random = np.random.default_rng(0)
     weight = f["parameter"](random.normal(size=(3, 2)).astype("float32"), "weight")
     bias = f["parameter"](random.normal(size=2).astype("float32"), "bias")
     parameters = [{"params": [weight]}, {"params": [bias], **group}] if group else [weight, bias]
     optimizer = getattr(optimizers, kind)(parameters=parameters, **arguments)
-    for step in range(6):
-        y = f["matmul"](f["to_tensor"](random.normal(size=(4, 3)).astype("float32")), weight)
+    if start:
+        weight.set_value(start["weight"])
+        bias.set_value(start["bias"])
+        optimizer.set_state_dict(start["state"])
+    batches = random.normal(size=(6, 4, 3)).astype("float32")
+    for step in steps:
+        y = f["matmul"](f["to_tensor"](batches[step]), weight)
         y = y if step == 2 else y + bias
         (y * y).sum().backward()
         optimizer.step()
         optimizer.clear_grad(set_to_zero=False)
-    return [weight.numpy(), bias.numpy()]
+    state = {key: tensor.numpy() for key, tensor in optimizer.state_dict().items()}
+    return {"weight": weight.numpy(), "bias": bias.numpy(), "state": state}

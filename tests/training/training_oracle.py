@@ -1,6 +1,6 @@
 """Records what Paddle gives for training_cases.py, and exports networks with their gradients.
 
-python training_oracle.py FOLDER
+python training_oracle.py FOLDER, which holds oarlock's half-trained CASE.oarlock
 """
 
 import collections
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import paddle
 from paddle import nn
-from training_cases import KINKS, OPTIMIZERS, kink_gradients, optimized
+from training_cases import FIRST_HALF, KINKS, OPTIMIZERS, SECOND_HALF, kink_gradients, optimized
 
 
 def parameter(array, name):
@@ -78,7 +78,13 @@ if __name__ == "__main__":
         {"parameter": parameter}, vars(nn.functional), vars(paddle), vars(paddle.linalg)
     )
     results = {formula: kink_gradients(f, formula) for formula in KINKS}
-    results |= {case: optimized(f, paddle.optimizer, case) for case in OPTIMIZERS}
+    for case in OPTIMIZERS:
+        results[case] = optimized(f, paddle.optimizer, case)
+        paddle.save(optimized(f, paddle.optimizer, case, FIRST_HALF), str(folder / f"{case}.paddle"))
+        # Paddle numbers the names of its moments from when the process began.
+        with paddle.utils.unique_name.guard():
+            start = paddle.load(str(folder / f"{case}.oarlock"), return_numpy=True)
+            results[case, "resumed"] = optimized(f, paddle.optimizer, case, SECOND_HALF, start)
     results["segmenter"] = export(
         Segmenter(), [-1, 3, -1, -1], [2, 3, 18, 23], folder / "segmenter"
     )

@@ -61,8 +61,8 @@ class Config(Switches):
         self._buffers = None
         if params is None:
             self._folder, self._graph, self._weights = _path(model), "", ""
-        elif os.path.isdir(_path(model)):
-            prefix = os.path.join(_path(model), _path(params))
+        elif os.path.isdir(folder := os.path.expanduser(_path(model))):
+            prefix = os.path.join(folder, _path(params))
             ending = ".json" if os.path.exists(f"{prefix}.json") else ".pdmodel"
             self._folder, self._graph, self._weights = "", prefix + ending, f"{prefix}.pdiparams"
         else:

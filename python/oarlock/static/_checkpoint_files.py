@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from oarlock._atomic import replacing
+from oarlock._files import replacing
 
 _GRAPH_SUFFIXES = (".json", ".pdmodel")
 

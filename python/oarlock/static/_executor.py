@@ -36,6 +36,8 @@ class Executor:
     ) -> list[npt.NDArray[Any]]:
         """Always prunes, caches and gives NumPy arrays, whatever the last three say."""
         program, feed = program_of(program, fetch_list, "program"), feed or {}
+        if not isinstance(feed, Mapping):
+            raise Error(f"feed must be a dict of arrays, not a {type(feed).__name__}")
         fetches = names_of(program.outputs if fetch_list is None else fetch_list)
         key, last = (program, program._revision, list(feed), fetches), self._last
         if last is None or last[0] != key:

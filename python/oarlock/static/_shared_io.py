@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oarlock import _checkpoint, _core
-from oarlock._atomic import replacing
 from oarlock._error import Error
+from oarlock._files import naming, replacing, user_path
 from oarlock._program import Program
 from oarlock.static._checkpoint_files import current_pickles, replacing_checkpoint
 from oarlock.static._variable import stored_variables
@@ -25,21 +24,10 @@ State = dict[str, "npt.NDArray[Any]"]
 _CHECKPOINT_SUFFIXES = (".pdparams", ".pdopt", ".pdmodel", ".json")
 
 
-@contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        raise Error(f"{path}: {error}", error.code) from None
-    except OSError as error:
-        code = "not_found" if isinstance(error, FileNotFoundError) else "io"
-        raise Error(f"{path}: {error.strerror or error}", code) from None
-
-
 def as_prefix(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike) or not os.path.basename(path):
         raise Error(f"expected a path that ends in a file's prefix, got {path!r}")
-    return Path(path).expanduser()
+    return user_path(path)
 
 
 def with_suffix(prefix: Path, suffix: str) -> Path:
@@ -47,13 +35,8 @@ def with_suffix(prefix: Path, suffix: str) -> Path:
     return prefix.with_name(prefix.name + suffix)
 
 
-def _write(path: Path, contents: bytes) -> None:
-    with _naming(path), replacing(path) as file:
-        file.write(contents)
-
-
 def save_model(program: Program, graph: Path) -> None:
-    with _naming(graph.parent):
+    with naming(graph.parent):
         graph.parent.mkdir(parents=True, exist_ok=True)
     program.save(graph)
 
@@ -65,7 +48,7 @@ def save_checkpoint(program: Program, prefix: Path, suffix: str, protocol: int) 
         states[".pdparams" if variable.is_parameter else ".pdopt"][variable.name] = (
             variable.get_value()
         )
-    with _naming(prefix), replacing_checkpoint(prefix, suffix) as files:
+    with naming(prefix), replacing_checkpoint(prefix, suffix) as files:
         for path in (files.weights, files.optimiser):
             with files.writing(path) as file:
                 _checkpoint.save(states[path.suffix], file, protocol)
@@ -76,9 +59,10 @@ def save_checkpoint(program: Program, prefix: Path, suffix: str, protocol: int) 
 def read_checkpoint(path: Path, names: Sequence[str] | None) -> State:
     """The pickles behind a prefix or, given the names, what `write_tensors` wrote."""
     prefix = path.with_suffix("") if path.suffix in _CHECKPOINT_SUFFIXES else path
-    pickles = current_pickles(prefix)
-    if not pickles[0].is_file():
-        if not path.exists():
+    # A path such as . has no name to give an ending to.
+    pickles = current_pickles(prefix if prefix.name else prefix.absolute())
+    if not os.path.isfile(pickles[0]):
+        if not os.path.exists(path):
             raise Error(f"{pickles[0]}: there is no such file", "not_found")
         if names is None:
             raise Error(f"{path}: its tensors have no names, so `var_list` must give them")
@@ -119,7 +103,8 @@ def write_tensors(
     program: Program, folder: Path, names: Sequence[str], filename: str | None
 ) -> None:
     for path, held in _names_by_file(folder, names, filename).items():
-        _write(path, tensor_stream(program, held))
+        with naming(path), replacing(path) as file:
+            file.write(tensor_stream(program, held))
 
 
 def parse_tensors(stream: bytes, names: Sequence[str]) -> State:
@@ -134,7 +119,7 @@ def parse_tensors(stream: bytes, names: Sequence[str]) -> State:
 def read_tensors(folder: Path, names: Sequence[str], filename: str | None) -> State:
     state: State = {}
     for path, held in _names_by_file(folder, names, filename).items():
-        with _naming(path):
+        with naming(path):
             state |= parse_tensors(path.read_bytes(), held)
     return state
 
@@ -147,6 +132,8 @@ def assign(program: Program, state: Mapping[str, Any], names: Sequence[str]) -> 
     for name in names:
         if name not in declared:
             raise Error(f"the program has no parameter {name!r}", "not_found")
+        if not hasattr(state[name], "__array__"):
+            raise Error(f"the value of {name!r} is a {type(state[name]).__name__}, not an array")
         value, (_, dtype, shape) = np.asarray(state[name]), declared[name]
         fits = len(shape) == value.ndim and all(a in (b, None) for a, b in zip(shape, value.shape))
         if value.dtype != dtype or not fits:

@@ -9,6 +9,7 @@ from typing import Any
 
 from oarlock import _core
 from oarlock._error import Error
+from oarlock._files import user_path
 from oarlock._plugins import load_entry_points
 from oarlock._program import Program, load_program
 from oarlock.static import _legacy_io, _pir_io, _shared_io
@@ -43,7 +44,7 @@ def _chosen(
 
 
 def _folder(dirname: PathLike | None) -> Path:
-    return Path(dirname or "").expanduser()
+    return user_path(dirname or "")
 
 
 def save(
@@ -73,6 +74,9 @@ def load_program_state(model_path: PathLike, var_list: Names | None = None) -> S
 
 def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
     """Sets each of the program's variables that `state_dict` has."""
+    if not isinstance(state_dict, Mapping):
+        raise Error(f"expected a state dict, got {type(state_dict).__name__}")
+    program = program_of(program, None, "program")
     _shared_io.assign(program, state_dict, _chosen(program, None, lambda v: v.name in state_dict))
 
 
@@ -118,6 +122,7 @@ def normalize_program(program: Program, feed_vars: Names, fetch_vars: Names) -> 
 
     Each is a variable or a name: of an input, of an output, or of an operation's location.
     """
+    program = program_of(program, None, "program")
     return Program(_core.prune(program._core, names_of(feed_vars), names_of(fetch_vars)))
 
 

@@ -15,6 +15,7 @@ namespace oarlock::python {
 namespace {
 
 using optimizer::Optimizer;
+using optimizer::ParameterState;
 using Tensors = std::vector<Tensor>;
 
 void bind_model(py::module_& module) {
@@ -52,11 +53,18 @@ Optimizer adamw(const Tensors& parameters, double beta1, double beta2, double ep
 
 // A step keeps the GIL, which makes it safe for threads to share an optimiser.
 void bind_optimizers(py::module_& module) {
+  py::class_<ParameterState>(module, "ParameterState")
+      .def(py::init<int64_t, Tensors, Tensor>())
+      .def_readonly("steps", &ParameterState::steps)
+      .def_readonly("moments", &ParameterState::moments)
+      .def_readonly("master", &ParameterState::master);
   py::class_<Optimizer>(module, "Optimizer")
       .def("step", py::overload_cast<>(&Optimizer::step))
       .def("step_with", py::overload_cast<const Tensors&>(&Optimizer::step))
       .def("clear_grad", &Optimizer::clear_grad)
-      .def("set_lr", &Optimizer::set_lr);
+      .def("set_lr", &Optimizer::set_lr)
+      .def("parameter_states", &Optimizer::parameter_states)
+      .def("set_parameter_states", &Optimizer::set_parameter_states);
   module.def("sgd", &sgd, py::arg("parameters"), py::arg("weight_decay"),
              py::arg("multi_precision"));
   module.def("adamw", &adamw, py::arg("parameters"), py::arg("beta1"), py::arg("beta2"),

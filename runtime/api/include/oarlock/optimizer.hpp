@@ -10,6 +10,15 @@
 
 namespace oarlock::optimizer {
 
+// What an optimiser remembers of one parameter. Its tensors are float32, or float64 for such a
+// parameter, and steps replace them rather than change them.
+struct ParameterState {
+  int64_t steps = 0;
+  // From the first step on. AdamW has the first and second, and with `amsgrad` the largest second.
+  std::vector<Tensor> moments;
+  Tensor master;  // The copy of a 16-bit parameter, under `multi_precision`.
+};
+
 // One thread at a time may use it.
 class OARLOCK_API Optimizer {
  public:
@@ -27,6 +36,11 @@ class OARLOCK_API Optimizer {
 
   double get_lr() const;
   void set_lr(double learning_rate);
+
+  // In the order of the parameters. With their values, this is all that resuming needs.
+  std::vector<ParameterState> parameter_states() const;
+  // Sets all or none. A master that this optimiser would not keep is dropped.
+  void set_parameter_states(std::vector<ParameterState> states);
 
  protected:
   explicit Optimizer(std::unique_ptr<State> state);
