@@ -3,7 +3,7 @@
 python examples/fused_operator.py examples/digits/model examples/digits/sample.npy
 """
 
-import sys
+import argparse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,12 @@ def fuse_classifier(b: ir.Builder, softmax: ir.Operation) -> ir.Value | None:
     return b(classify, x, weight, bias)
 
 
-model, image = sys.argv[1], np.load(sys.argv[2])
+parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+parser.add_argument("model")
+parser.add_argument("input", help="a .npy file")
+arguments = parser.parse_args()
+
+model, image = arguments.model, np.load(arguments.input)
 session = oarlock.Session(model, passes=[fuse_classifier])
 print("fused:", [step.location for step in session.placement if step.op == classify.name])
 (fused,), (plain,) = session.run([image]).values(), oarlock.Session(model).run([image]).values()

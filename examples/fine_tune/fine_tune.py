@@ -3,6 +3,7 @@
     python fine_tune.py ch_ppocr_mobile_v2.0_cls_infer tuned/inference.pdmodel
 
 The model was trained on printed text, and does poorly on these. Paddle runs what this saves.
+Beside oarlock, it needs tqdm.
 """
 
 import argparse

@@ -37,7 +37,7 @@ class Reader:
 
     def __init__(self, installed, folder):
         self.installed, self.folder, self.script = installed, folder, ""
-        self.env = installed.user_environment(folder / "venv") | cached_builds(folder)
+        self.env = installed.user_environment(folder / "venv")
         links = {"examples": ROOT / "examples", "sdk": ROOT / "sdk", "model": DIGITS_MODEL}
         for name, target in links.items():
             (folder / name).symlink_to(target)
@@ -63,6 +63,8 @@ class Reader:
         return self.run("python", "-c", self.script)
 
     def sh(self, code):
+        if "oarlock codegen" in code:
+            self.env |= cached_builds(self.folder)
         return self.run("bash", "-euo", "pipefail", "-c", code)
 
     def cpp(self, code):

@@ -8,7 +8,6 @@ import sys
 import pytest
 from doc_pages import PAGES, Page, each_page
 
-import oarlock
 from project import ROOT
 from running import command, run_process
 
@@ -129,6 +128,6 @@ def test_variables_and_cmake_options_are_named_and_exist():
 
 
 def test_every_option_of_a_plugin_is_named():
-    plugins = [plugin for plugin in oarlock.plugins() if "/lib/oarlock/" in str(plugin.path)]
-    options = {option for plugin in plugins for option in plugin.options}
-    assert options and options - named(r"\w+\.\w+", *PAGES) == set()
+    listed = re.findall(r"^  options +(.*)", command("plugins").stdout, re.MULTILINE)
+    options = set(", ".join(listed).split(", "))
+    assert listed and options - named(r"\w+\.\w+", *PAGES) == set()
