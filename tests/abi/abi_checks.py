@@ -19,7 +19,7 @@ def field_name(declaration):
 
 STRUCTS = {
     name: [field_name(declaration) for declaration in body.split(";")[:-1]]
-    for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", SOURCE, re.DOTALL)
+    for name, body in re.findall(r"struct (\w+) \{(.*?)\}", SOURCE, re.DOTALL)
 }
 GROWING = {name for name, fields in STRUCTS.items() if fields[0] == "struct_size"}
 NUMBERS = re.findall(r"\b(OAR_\w+) = ", SOURCE) + re.findall(

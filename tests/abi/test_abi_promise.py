@@ -84,6 +84,8 @@ def test_growth_passes_both_checks(tmp_path):
         (type_changes, ("backend.h", "} oar_kernel_setup;", "int pad;} oar_kernel_setup;"), "pad"),
         (layout_changes, ("backend.h", "void* plan;", "char* mid;\nvoid* plan;"), "plan)"),
         (layout_changes, ("backend.h", "double flops;", ""), "flops"),
+        # This struct is defined apart from its typedef.
+        (layout_changes, ("compile.h", "size_t step_count;", "int step_count;"), "step_count"),
         (layout_changes, ("base.h", "OAR_BOOL = 6", "OAR_BOOL = 7"), "OAR_BOOL"),
         (layout_changes, ("export.h", '"ExportInterface"', '"Export"'), "OAR_EXPORT_INTERFACE"),
     ],
