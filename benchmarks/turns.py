@@ -39,7 +39,7 @@ def order_of(engines: list[str]) -> list[str]:
 
 
 def take_turns(processes: dict[str, Process], workload: Workload, rounds: int) -> dict[str, Any]:
-    """Gives each engine's `round_ms`. A stream has a round for each part, whatever `rounds` is."""
+    """Gives each engine's `round_ms`. A stream has at least a round for each of its parts."""
     is_stream = len(workload.shapes) > 1
     parts = parts_of(workload.shapes) if is_stream else [[0]]
     # A turn that went through its part again would meet only recent shapes.
