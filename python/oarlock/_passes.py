@@ -27,7 +27,9 @@ def run_passes(
 ) -> Program:
     """Runs only these passes, in order, on a copy. "lower" and "decompose" are the core's own."""
     settings = session_options(device, None, None, False, options)
-    return Program(_core.run_passes(load_program(model)._core, as_names("passes", passes), settings))
+    return Program(
+        _core.run_passes(load_program(model)._core, as_names("passes", passes), settings)
+    )
 
 
 def differentiate(model: Source | Program, names: Sequence[str] = ()) -> Program:

@@ -34,8 +34,7 @@ std::string read_bytes(const std::string& path) {
   }
   if (!file || std::ferror(file.get())) throw Error(ErrorCode::kIo, std::strerror(errno));
   // A .npz file is an archive, and an array's bytes can look like one.
-  if (const char* mistake = download_mistake(bytes); mistake && !is_numpys(bytes))
-    reject(mistake);
+  if (const char* mistake = download_mistake(bytes); mistake && !is_numpys(bytes)) reject(mistake);
   return bytes;
 }
 
@@ -75,7 +74,8 @@ NamedTensors read_arrays(const std::string& path) {
 void write_arrays(const std::string& path, const NamedTensors& tensors) {
   if (strcasecmp(std::filesystem::path(path).extension().c_str(), ".npy") == 0) {
     if (tensors.size() == 1) return write_file(path, format_npy(tensors[0].second));
-    reject(cat(path, ": a .npy file holds one array and there are ", tensors.size(), "; name a .npz file"));
+    reject(cat(path, ": a .npy file holds one array and there are ", tensors.size(),
+               "; name a .npz file"));
   }
   std::vector<ZipMember> members;
   for (const auto& [name, tensor] : tensors)

@@ -13,7 +13,9 @@ namespace oarlock::cli {
 
 static_assert(std::endian::native == std::endian::little);
 
-[[noreturn]] inline void reject(const std::string& cause) { throw Error(ErrorCode::kInvalid, cause); }
+[[noreturn]] inline void reject(const std::string& cause) {
+  throw Error(ErrorCode::kInvalid, cause);
+}
 
 // Never reads past the end.
 class ByteReader {

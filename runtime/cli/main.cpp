@@ -138,10 +138,9 @@ class Grammar {
 
   void add_inputs_or_shapes(CLI::App& command) {
     add_inputs(command);
-    add_repeated(
-        command, "--shape", "NAME=1,3,48,192",
-        "Make up an input of this shape; without NAME=, every input",
-        [this](const std::string& text) { add_shape(text, arguments_.shapes); });
+    add_repeated(command, "--shape", "NAME=1,3,48,192",
+                 "Make up an input of this shape; without NAME=, every input",
+                 [this](const std::string& text) { add_shape(text, arguments_.shapes); });
   }
 
   void add_run() {

@@ -80,7 +80,9 @@ if __name__ == "__main__":
     results = {formula: kink_gradients(f, formula) for formula in KINKS}
     for case in OPTIMIZERS:
         results[case] = optimized(f, paddle.optimizer, case)
-        paddle.save(optimized(f, paddle.optimizer, case, FIRST_HALF), str(folder / f"{case}.paddle"))
+        paddle.save(
+            optimized(f, paddle.optimizer, case, FIRST_HALF), str(folder / f"{case}.paddle")
+        )
         # Paddle numbers the names of its moments from when the process began.
         with paddle.utils.unique_name.guard():
             start = paddle.load(str(folder / f"{case}.oarlock"), return_numpy=True)
