@@ -59,7 +59,8 @@ class Optimizer:
                     f"got {list(group)}"
                 )
             settings = {"learning_rate": 1.0, **defaults, **group}
-            tensors = list(settings.pop("params"))
+            params = settings.pop("params")
+            tensors = [params] if isinstance(params, Tensor) else list(params)
             if not all(isinstance(tensor, Tensor) for tensor in tensors):
                 raise Error("every parameter must be an oarlock.Tensor")
             factor, grad_clip = settings.pop("learning_rate"), settings.pop("grad_clip")

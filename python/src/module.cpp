@@ -137,6 +137,15 @@ Tensor as_stored(const Tensor& tensor) {
                         std::make_shared<Tensor>(tensor));
 }
 
+// Other formats do have uint16, so the parameter's own dtype decides.
+Tensor as_parameter(const Program& program, const std::string& name, const Tensor& value) {
+  if (value.dtype() != DType::kU16) return value;
+  for (const TensorInfo& parameter : program.parameters()) {
+    if (parameter.name == name && parameter.dtype == DType::kU16) return value;
+  }
+  return as_stored(value);
+}
+
 void bind_program(py::module_& module) {
   py::class_<Program>(module, "Program")
       .def("inputs", [](const Program& self) { return to_rows(self.inputs()); })
@@ -149,8 +158,8 @@ void bind_program(py::module_& module) {
            })
       .def("set_parameter",
            [](Program& self, const py::str& name, const py::object& value) {
-             self.set_parameter(text_from_python(name),
-                                as_stored(borrow_tensor(value, "the value")));
+             const std::string key = text_from_python(name);
+             self.set_parameter(key, as_parameter(self, key, borrow_tensor(value, "the value")));
            })
       .def("text", [](const Program& self) { return to_python(self.text()); })
       .def("clone", &Program::clone)

@@ -35,6 +35,38 @@ def test_the_bits_of_bfloat16_go_back_in(values):
     assert tensor.tolist() == oarlock.to_tensor(bits, "bfloat16").tolist() == values
 
 
+@pytest.mark.parametrize("dtype", ["u16", "bf16"])
+def test_a_parameter_of_16_bits_is_set_as_it_is_read(dtype):
+    text = f"""parameter "w" : {dtype}[1] = x"803f"
+    %w = builtin.get_parameter {{name = "w"}}
+    builtin.output(%w) {{name = "y"}}"""
+    program = oarlock.load_program(text.encode())
+    program.set_parameter("w", program.parameter("w") + np.uint16(1))
+    assert program.parameter("w").tolist() == [0x3F81]
+
+
+def test_the_working_folder_is_a_model(program, monkeypatch):
+    monkeypatch.chdir(DIGITS_MODEL)
+    loaded, feeds, _ = static.load_inference_model(".")
+    assert (loaded.parameters, feeds) == (program.parameters, ["image"])
+
+
+@pytest.mark.parametrize("folder", [".", "..", "new/."])
+def test_a_folder_is_no_prefix_to_save_under(program, monkeypatch, tmp_path, folder):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(oarlock.Error, match="prefix"):
+        static.save(program, folder)
+    with pytest.raises(oarlock.Error, match="prefix"):
+        static.save_inference_model(folder, "image", program.outputs, program=program)
+
+
+def test_a_group_of_one_parameter_needs_no_list():
+    weight = oarlock.to_tensor([1.0, 2.0], stop_gradient=False)
+    weight.sum().backward()
+    oarlock.optimizer.SGD(0.5, [{"params": weight}]).step()
+    assert weight.tolist() == [0.5, 1.5]
+
+
 def test_a_copy_of_a_tensor_keeps_its_name():
     weight = oarlock.ones([1])
     weight.name = "weight"

@@ -19,8 +19,7 @@ _GRAPH_SUFFIXES = (".json", ".pdmodel")
 class CheckpointFiles:
     def __init__(self, prefix: Path, graph_suffix: str) -> None:
         self.weights, self.optimiser, self.graph = (
-            prefix.with_name(prefix.name + suffix)
-            for suffix in (".pdparams", ".pdopt", graph_suffix)
+            Path(f"{prefix}{suffix}") for suffix in (".pdparams", ".pdopt", graph_suffix)
         )
         graph = self.graph.resolve()
         parts = {self.weights: "weights", self.optimiser: "optimiser", self.graph: "graph"}

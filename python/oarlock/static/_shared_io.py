@@ -25,14 +25,14 @@ _CHECKPOINT_SUFFIXES = (".pdparams", ".pdopt", ".pdmodel", ".json")
 
 
 def as_prefix(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike) or not os.path.basename(path):
+    if not isinstance(path, str | os.PathLike) or os.path.basename(path) in ("", ".", ".."):
         raise Error(f"expected a path that ends in a file's prefix, got {path!r}")
     return user_path(path)
 
 
 def with_suffix(prefix: Path, suffix: str) -> Path:
-    """Unlike `Path.with_suffix`, this keeps a dot in the prefix."""
-    return prefix.with_name(prefix.name + suffix)
+    """Unlike `Path.with_suffix`, this keeps a dot in the prefix, and takes the folder `.`."""
+    return Path(f"{prefix}{suffix}")
 
 
 def save_model(program: Program, graph: Path) -> None:
@@ -59,8 +59,7 @@ def save_checkpoint(program: Program, prefix: Path, suffix: str, protocol: int) 
 def read_checkpoint(path: Path, names: Sequence[str] | None) -> State:
     """The pickles behind a prefix or, given the names, what `write_tensors` wrote."""
     prefix = path.with_suffix("") if path.suffix in _CHECKPOINT_SUFFIXES else path
-    # A path such as . has no name to give an ending to.
-    pickles = current_pickles(prefix if prefix.name else prefix.absolute())
+    pickles = current_pickles(prefix)
     if not os.path.isfile(pickles[0]):
         if not os.path.exists(path):
             raise Error(f"{pickles[0]}: there is no such file", "not_found")
