@@ -34,12 +34,14 @@ void keep_best(std::vector<Candidate>& candidates, int64_t limit) {
   std::sort(candidates.begin(), candidates.end(), is_better);
 }
 
-std::vector<Candidate> suppress(std::span<const Candidate> candidates, const Box* boxes,
-                                int64_t stride, float threshold, float eta, float pixel,
-                                int64_t limit) {
+std::vector<Candidate> suppress(const Call& call, std::span<const Candidate> candidates,
+                                const Box* boxes, int64_t stride, float threshold, float eta,
+                                float pixel, int64_t limit) {
   std::vector<Candidate> kept;
   for (const Candidate& candidate : candidates) {
     if (std::ssize(kept) == limit) break;
+    // Asking costs more than comparing with a few boxes.
+    if (kept.size() >= 256) call.throw_if_cancelled();
     const auto is_apart = [&](const Candidate& other) {
       return overlap(boxes[candidate.index * stride], boxes[other.index * stride], pixel) <=
              threshold;
@@ -67,7 +69,8 @@ std::vector<int64_t> box_offsets(Tensor counts, int64_t boxes) {
   std::vector<int64_t> offsets{0};
   for (int64_t image = 0; image < counts.count(); ++image) {
     const auto count = counts.element<int64_t>(image);
-    require(count >= 0 && count <= boxes, "image ", image, " cannot have ", count, " boxes");
+    require(count >= 0 && count <= boxes - offsets.back(), "image ", image, " cannot have ", count,
+            " boxes: ", boxes - offsets.back(), " are left");
     offsets.push_back(offsets.back() + count);
   }
   require(offsets.back() == boxes, "the counts add to ", offsets.back(), ", but there are ", boxes,

@@ -26,9 +26,9 @@ void keep_best(std::vector<Candidate>& candidates, int64_t limit);
 // Greedy suppression, from the first candidate on. An `eta` below 1 tightens the threshold after
 // each box that is kept. A candidate's box is `boxes[index * stride]`. Stops once it has kept
 // `limit`, unless that is negative.
-std::vector<Candidate> suppress(std::span<const Candidate> candidates, const Box* boxes,
-                                int64_t stride, float threshold, float eta, float pixel,
-                                int64_t limit);
+std::vector<Candidate> suppress(const Call& call, std::span<const Candidate> candidates,
+                                const Box* boxes, int64_t stride, float threshold, float eta,
+                                float pixel, int64_t limit);
 
 // For shape rules. kUnknownDim in `dims` takes any size, and an omitted operand passes.
 void require_operand(Tensor x, DType dtype, const Dims& dims, std::string_view what);

@@ -43,9 +43,10 @@ Rows augmented(Tensor x, int64_t matrix) {
 }
 
 // Turns [matrix, identity] into [identity, inverse] and gives the determinant; nothing if singular.
-std::optional<double> eliminate(Rows& rows) {
+std::optional<double> eliminate(const Call& call, Rows& rows) {
   double determinant = 1;
   for (size_t column = 0; column < rows.size(); ++column) {
+    call.throw_if_cancelled();
     const auto is_weaker = [&](const auto& a, const auto& b) {
       return std::abs(a[column]) < std::abs(b[column]);
     };
@@ -78,7 +79,7 @@ void run_inverse(Op, const Call& call) {
   const Tensor x = call.operand(0);
   for (int64_t matrix = 0, written = 0; written < x.count(); ++matrix) {
     Rows rows = augmented(x, matrix);
-    require(eliminate(rows).has_value(), "the matrix is singular");
+    require(eliminate(call, rows).has_value(), "the matrix is singular");
     for (const std::vector<double>& row : rows) {
       for (size_t i = rows.size(); i < row.size(); ++i) store(call.result(), written++, row[i]);
     }
@@ -88,7 +89,7 @@ void run_inverse(Op, const Call& call) {
 void run_determinant(Op, const Call& call) {
   for (int64_t matrix = 0; matrix < call.result().count(); ++matrix) {
     Rows rows = augmented(call.operand(0), matrix);
-    store(call.result(), matrix, eliminate(rows).value_or(0));
+    store(call.result(), matrix, eliminate(call, rows).value_or(0));
   }
 }
 

@@ -85,8 +85,8 @@ void propose(Op op, const Call& call, int64_t image, std::vector<float>& out_box
     boxes.push_back({});
   } else if (threshold > 0) {
     const int64_t limit = op.int_attr("post_nms_top_n");
-    kept = suppress(kept, boxes.data(), 1, threshold, static_cast<float>(op.float_attr("eta")),
-                    pixel, limit > 0 ? limit : -1);
+    kept = suppress(call, kept, boxes.data(), 1, threshold,
+                    static_cast<float>(op.float_attr("eta")), pixel, limit > 0 ? limit : -1);
   }
   for (const auto& [value, i] : kept) {
     out_boxes.insert(out_boxes.end(),

@@ -24,20 +24,21 @@ struct ClassView {
   int64_t first_box, count, stride;
 };
 
-using Selector = std::vector<Candidate> (*)(Op, std::span<const Candidate>, const Box*, int64_t);
+using Selector = std::vector<Candidate> (*)(Op, const Call&, std::span<const Candidate>, const Box*,
+                                            int64_t);
 
 float pixel_of(Op op) { return op.bool_attr("normalized") ? 0 : 1; }
 
-std::vector<Candidate> select_greedily(Op op, std::span<const Candidate> best, const Box* boxes,
-                                       int64_t stride) {
-  return suppress(best, boxes, stride, static_cast<float>(op.float_attr("nms_threshold")),
+std::vector<Candidate> select_greedily(Op op, const Call& call, std::span<const Candidate> best,
+                                       const Box* boxes, int64_t stride) {
+  return suppress(call, best, boxes, stride, static_cast<float>(op.float_attr("nms_threshold")),
                   static_cast<float>(op.float_attr("nms_eta")), pixel_of(op),
                   op.int_attr("keep_top_k"));
 }
 
 // Lowers each score by how much a better box overlaps it, unless that box is crowded itself.
-std::vector<Candidate> select_by_decay(Op op, std::span<const Candidate> best, const Box* boxes,
-                                       int64_t stride) {
+std::vector<Candidate> select_by_decay(Op op, const Call& call, std::span<const Candidate> best,
+                                       const Box* boxes, int64_t stride) {
   const bool gaussian = op.bool_attr("use_gaussian");
   const auto sigma = static_cast<float>(op.float_attr("gaussian_sigma"));
   const auto threshold = static_cast<float>(op.float_attr("post_threshold"));
@@ -45,6 +46,7 @@ std::vector<Candidate> select_by_decay(Op op, std::span<const Candidate> best, c
   std::vector<float> crowding(best.size());
   std::vector<Candidate> kept;
   for (size_t i = 0; i < best.size(); ++i) {
+    call.throw_if_cancelled();
     float decay = 1;
     for (size_t j = 0; j < i; ++j) {
       const float iou =
@@ -59,8 +61,8 @@ std::vector<Candidate> select_by_decay(Op op, std::span<const Candidate> best, c
 }
 
 // Adds a class's detections to `found`, which is sorted by score if it is full.
-void detect_class(Op op, Selector select, const Box* boxes, int64_t label, const ClassView& view,
-                  std::vector<Detection>& found) {
+void detect_class(Op op, const Call& call, Selector select, const Box* boxes, int64_t label,
+                  const ClassView& view, std::vector<Detection>& found) {
   if (label == op.int_attr("background_label")) return;
   auto threshold = static_cast<float>(op.float_attr("score_threshold"));
   // Once the list is full, a box that scores no more than its last entry cannot join it, and
@@ -73,7 +75,7 @@ void detect_class(Op op, Selector select, const Box* boxes, int64_t label, const
     if (view.scores[i * view.stride] > threshold) best.push_back({view.scores[i * view.stride], i});
   }
   keep_best(best, op.int_attr("nms_top_k"));
-  for (const Candidate& kept : select(op, best, boxes + view.first_box, view.stride)) {
+  for (const Candidate& kept : select(op, call, best, boxes + view.first_box, view.stride)) {
     found.push_back({label, kept.score, view.first_box + kept.index * view.stride});
   }
 }
@@ -111,7 +113,7 @@ void detect(Op op, const Call& call, Selector select, bool by_class) {
           shared ? (image * classes + label) * count : offsets[image] * classes + label;
       const ClassView view{scores.data<float>() + first, shared ? image * count : first, count,
                            shared ? 1 : classes};
-      detect_class(op, select, boxes, label, view, found);
+      detect_class(op, call, select, boxes, label, view, found);
       if (limit >= 0 && std::ssize(found) >= limit) found = best_detections(found, limit);
     }
     found = best_detections(found, limit);

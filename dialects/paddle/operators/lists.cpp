@@ -9,7 +9,11 @@ namespace {
 
 void combine_rule(ShapeQuery& query) {
   std::vector<Type> types;
-  for (const Value operand : query.op().operands()) types.push_back(operand.type());
+  for (const Value operand : query.op().operands()) {
+    // Each level of nesting could double the size of the type.
+    require(!is_vec(operand), "a list of operands cannot hold another");
+    types.push_back(operand.type());
+  }
   query.set_result_type(0, sdk::paddle::vec_type(Context(query.op()), types));
 }
 
