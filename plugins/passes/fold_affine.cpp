@@ -134,7 +134,11 @@ bool is_norm_over_channels(Op op) {
   };
   if (!op.is("tensor.group_norm") && !(op.is("tensor.layer_norm") && is_last_axis())) return false;
   const auto is_fixed = [](Value operand) { return !operand || operand.is_constant(); };
-  return op.result().dim(-1) > 0 && is_fixed(op.operand(1)) && is_fixed(op.operand(2));
+  // A norm without weights gets them here, and nothing but a type may vouch for their size.
+  constexpr int64_t kMostChannels = 1 << 20;
+  const int64_t channels = op.result().dim(-1);
+  return channels > 0 && channels <= kMostChannels && is_fixed(op.operand(1)) &&
+         is_fixed(op.operand(2));
 }
 
 bool fold_into_norm(Builder& b, Op norm) {

@@ -113,3 +113,15 @@ def test_attention_is_found(scores):
 )
 def test_what_is_not_quite_attention_stays(changes):
     check(attention(PLAIN, **changes), None, INPUTS)
+
+
+@pytest.mark.parametrize(("channels", "expected"), [(8, "layer_norm"), (2**40, "layer_norm mul")])
+def test_a_norm_gets_no_weights_of_absurd_size(channels, expected):
+    program = f"""
+        %x = input : f32[?,{channels}]
+        %n = layer_norm(%x) {{axis = 1, epsilon = 0.1}}
+        %k = constant [3.0] : f32[]
+        %y = mul(%n, %k)
+        output(%y)
+    """
+    check(program, expected, passes=["fold-affines"])
