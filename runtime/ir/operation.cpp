@@ -26,8 +26,12 @@ bool has_no_effect(const Operation& op) {
 }  // namespace
 
 void oar_value::set_constant(Variable variable) {
+  const sdk::Tensor tensor = variable.tensor();
+  if (tensor && tensor.dtype() == DType::kBool) {  // Kernels rely on it, and a file may lie.
+    for (const uint8_t byte : std::span(tensor.data<uint8_t>(), tensor.bytes()))
+      require(byte <= 1, "a bool is 0 or 1, not ", int{byte});
+  }
   constant = std::move(variable);
-  const sdk::Tensor tensor = constant.tensor();
   if (tensor && (is_integer(tensor.dtype()) || tensor.dtype() == DType::kBool) &&
       tensor.count() <= static_cast<int64_t>(Dims::kCapacity)) {
     const Dims elements = tensor.ints();

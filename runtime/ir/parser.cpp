@@ -186,7 +186,8 @@ class Parser {
       if (lexer_.accept("{"))
         lexer_.list_until("}", [&] { op.attrs.push_back(parse_named_attr()); });
       while (lexer_.accept_word("region")) op.regions.push_back(parse_region(nesting + 1));
-      if (result_names.empty() && !find_op(op.name)) op.result_types.emplace();
+      if (result_names.empty() && (!find_op(op.name) || op.name == "builtin.fail"))
+        op.result_types.emplace();
       if (lexer_.accept(":")) {
         op.result_types.emplace();
         do {

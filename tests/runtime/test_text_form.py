@@ -72,6 +72,11 @@ X = '%x = builtin.input {name = "x"} : f32[2]\n'
         ("%c = builtin.constant [1, 2] : f32[3]", "has 3 elements, not 2"),
         ("%c = builtin.constant [128] : i8[]", "128 does not fit in i8"),
         ('%c = builtin.constant x"00" : f32[]', "has 4 bytes, not 1"),
+        ('%c = builtin.constant x"0102" : bool[2]', "a bool is 0 or 1, not 2"),
+        (
+            'parameter "w" : bool[] = x"ff"\n%w = builtin.get_parameter {name = "w"}',
+            "a bool is 0 or 1, not 255",
+        ),
         ("%c = builtin.constant [0] : f32[9999999999,9999999999]", "too large"),
         (f"%c = a.b : f32[0,?,{2**47}]", "too large"),
         ("%c = a.b : f32[-2]", "negative dimension"),
@@ -108,3 +113,8 @@ def test_a_wrong_type_in_a_file_is_not_believed():
     text = X + '%y = tensor.abs(%x) : i64[1000]\nbuiltin.output(%y) {name = "y"}'
     y = oarlock.Session(parse(text)).run([np.float32([-1, 2])])["y"]
     assert y.dtype == np.float32 and y.tolist() == [1, 2]
+
+
+def test_a_failure_without_results_reads_back():
+    text = X + 'builtin.fail {message = "no"}\n'
+    assert str(parse(str(parse(text)))).endswith('\nbuiltin.fail {message = "no"}\n')
