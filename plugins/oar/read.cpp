@@ -145,11 +145,10 @@ class Reader {
       b_.insert_at_end(block);
       b_.set_location(location);
       const Upgrade& upgrade = dialects_.upgrade_for(name);
-      if (const Variable bytes =
-              name == "builtin.constant" ? blobs_.get(cursor_.number()) : Variable()) {
+      if (name == "builtin.constant") {
         require_sound(types.size() == 1 && operands.empty() && attrs.empty() && regions.empty(),
                       "a constant is malformed");
-        define(constant(types[0], bytes).producer().results());
+        define(constant(types[0], blobs_.get(cursor_.number())).producer().results());
       } else if (upgrade.functions.upgrade_op) {
         const std::string old_name = cat(name, '@', upgrade.stored_version);
         define(old_ops_.emplace_back(b_.create_typed(old_name, operands, attrs, types, regions))
@@ -160,8 +159,12 @@ class Reader {
     }
   }
 
+  // Without bytes its elements are elided.
   Value constant(Type type, const Variable& bytes) {
-    require_sound(type.is_tensor() && type.name().empty(), "a constant is of type ", type);
+    require_sound(type.is_tensor() && type.name().empty() &&
+                      std::ranges::count(type.dims(), kUnknownDim) == 0,
+                  "a constant is of type ", type);
+    if (!bytes) return b_.create_typed("builtin.constant", {}, {}, {type}).result();
     const Variable tensor = bytes.view(type.dtype(), type.dims());
     require_sound(tensor.tensor().bytes() == bytes.tensor().bytes(), bytes.tensor().bytes(),
                   " bytes are not a constant of type ", type);

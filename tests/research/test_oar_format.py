@@ -191,3 +191,12 @@ def test_a_weight_that_is_used_twice_is_stored_once(saved):
     calls = '%a = func.call(%x) {callee = "f"}\n%y = func.call(%a) {callee = "f"}'
     stored = saved(oarlock.run_passes(text(calls, before), ["inline"]))
     assert len(stored) < 2 * 4096 * 4 and run(stored, np.zeros(4096, np.float32))[0] == 2
+
+
+def test_an_elided_constant_has_fixed_dimensions(saved):
+    text = "%0 = builtin.constant elided : f32[99]\n"
+    stored = saved(oarlock.load_program(text.encode()))
+    assert str(oarlock.load_program(stored)) == text
+    assert stored[32:].count(bytes([99 + 1])) == 1
+    with pytest.raises(oarlock.Error, match=r"a constant is of type f32\[\?\]"):
+        oarlock.load_program(sealed(stored[32:].replace(bytes([99 + 1]), bytes([0]))))
