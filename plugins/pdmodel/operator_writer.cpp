@@ -20,6 +20,12 @@ bool is_one_of(std::string_view name, std::string_view spaced_names) {
 std::string_view short_name(Op op) { return op.name().substr(op.name().find('.') + 1); }
 bool is_constant(Op op) { return op.is("paddle.full") || op.is("paddle.full_int_array"); }
 
+const std::string& element_of(const Names& list, int64_t index) {
+  require(index >= 0 && index < std::ssize(list), "a list of ", list.size(),
+          " variables has no element ", index);
+  return list[index];
+}
+
 Literal literal_of(Attr attr) {
   // clang-format off
   switch (attr.kind()) {
@@ -191,7 +197,13 @@ Names OperatorWriter::names_of(Value value) {
     write_constant(producer, names[0]);
     return names;
   }
-  if (!producer.is("paddle.combine")) return names_.at(value.abi());
+  if (!producer.is("paddle.combine")) {
+    const auto found = names_.find(value.abi());
+    if (found != names_.end()) return found->second;
+    if (!producer) unsupported("an operand has no legacy counterpart");
+    unsupported("result ", value.result_index(), " of ", producer.name(),
+                " has no legacy counterpart");
+  }
   Names names;
   for (const Value element : producer.operands()) names.push_back(name_of(element));
   return names;
@@ -265,11 +277,12 @@ void OperatorWriter::write(Op op) {
     return write_by_rule(op, *find_rule(name));
   if (name == "array_write") return write_array_edit(op);
   if (name == "vec_slice") {
-    return bind(op.result(), {names_of(op.operand(0)).at(op.int_attr("index"))});
+    return bind(op.result(), {element_of(names_of(op.operand(0)), op.int_attr("index"))});
   }
   if (name == "vec_split") {
     const Names names = names_of(op.operand(0));
-    for (size_t i = 0; i < op.results().size(); ++i) bind(op.result(i), {names.at(i)});
+    for (int64_t i = 0; i < std::ssize(op.results()); ++i)
+      bind(op.result(i), {element_of(names, i)});
   } else if (name == "shape64") {
     const Type narrow = context_.tensor_type(DType::kI32, op.result().dims());
     const std::string shape = blocks_.temporary(narrow);
@@ -289,6 +302,7 @@ Names OperatorWriter::names_for_slot(Value value, const OperandRule& rule, const
   Names names = names_of(value);
   const bool is_vec = value.type().name() == paddle::kVec;
   std::vector<Type> types = is_vec ? paddle::vec_elements(value.type()) : std::vector{value.type()};
+  require(names.size() == types.size(), names.size(), " variables cannot hold ", value.type());
   if (slot.is_list && !is_vec && element_count(value.dims()) != 1) {
     require(value.rank() == 1 && value.dim(0) > 0 && value.dim(0) <= kMaxListLength, value.type(),
             " cannot become a list of numbers");
@@ -310,16 +324,20 @@ Slots OperatorWriter::result_slots(Op op, const Rule& rule, const Slots& inputs)
     const Slot& slot = rule.results[i];
     const Value result = op.result(i);
     Names names = result ? new_names(result.type()) : Names{blocks_.temporary(kTensorVariable)};
+    // The reader gives no value to a result that only training computes.
+    bool has_value = !slot.is_training_state;
     // Paddle insists that running statistics are updated in place, even when it leaves them alone.
     for (const auto& [input, variables] : inputs) {
       const bool is_same =
           slot.name == cat(input, "Out") || (input == "InScale" && slot.name == "OutScale");
-      if (slot.is_training_state && is_same) names = variables;
+      if (!slot.is_training_state || !is_same) continue;
+      names = variables;
+      has_value = true;
     }
     while (op.is("paddle.einsum") && i > 0 && names.size() < inputs[0].second.size()) {
       names.push_back(blocks_.temporary(kTensorVariable));
     }
-    if (result) bind(result, names);
+    if (result && has_value) bind(result, names);
     if (!is_one_of(slot.name, " OutState OutAccum OutScales "))
       outputs.emplace_back(slot.name, names);
   }

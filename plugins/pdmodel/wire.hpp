@@ -10,7 +10,6 @@ namespace oarlock::pdmodel {
 
 enum VariableKind {
   kTensorVariable = 7,
-  kSelectedRowsVariable = 8,
   kFeedVariable = 9,
   kFetchVariable = 10,
   kScopesVariable = 11,

@@ -21,10 +21,16 @@ std::set<std::string> public_names(Program program) {
   std::set<std::string> names;
   for (size_t i = 0; i < program.parameter_count(); ++i) names.emplace(program.parameter_name(i));
   for (const Op op : program.body().ops()) {
-    if (op.is("builtin.input") || op.is("builtin.output")) names.emplace(op.string_attr("name"));
+    if (!op.is("builtin.input") && !op.is("builtin.output")) continue;
+    const std::string_view name = op.string_attr("name");
+    if (op.is("builtin.input") && op.result().use_count() > 0 && program.parameter(name).type) {
+      unsupported("in the legacy format an input and a parameter cannot share the name '", name,
+                  "'");
+    }
+    names.emplace(name);
   }
-  require(!names.contains("feed") && !names.contains("fetch"),
-          "the legacy format reserves the names 'feed' and 'fetch'");
+  for (const char* reserved : {"feed", "fetch", "@EMPTY@"})
+    require(!names.contains(reserved), "the legacy format reserves the name '", reserved, "'");
   return names;
 }
 

@@ -47,7 +47,15 @@ class Writer {
   }
 
  private:
-  Id id_of(Value value) const { return value ? ids_.at(value.abi()) : 0; }
+  Id id_of(Value value) const {
+    if (!value) return 0;
+    const auto found = ids_.find(value.abi());
+    if (found == ids_.end()) {
+      unsupported("result ", value.result_index(), " of ", value.producer().name(),
+                  " has no counterpart in PIR");
+    }
+    return found->second;
+  }
   Ids ids_of(ValueList values) const {
     Ids ids;
     for (const Value value : values) ids.push_back(id_of(value));

@@ -116,3 +116,38 @@ def test_the_same_program_gives_the_same_bytes(tmp_path):
         load(affine(Legacy)).save(tmp_path / name)
     for suffix in (".json", ".pdmodel"):
         assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("lines", "suffix", "message"),
+    [
+        (
+            "%kept, %y = paddle.dropout(%x, none, %x) {is_test = true} : f32[1], u8[1]",
+            ".pdmodel",
+            "result 1 of paddle.dropout has no legacy counterpart",
+        ),
+        (
+            "%real, %y = paddle.dequantize_linear(%x, %x, %x) {qmin = -128, qmax = 127}",
+            ".json",
+            "result 1 of paddle.dequantize_linear has no counterpart in PIR",
+        ),
+        (
+            "%list = paddle.combine(%x) %y = paddle.vec_slice(%list) {index = 3} : f32[1]",
+            ".pdmodel",
+            "has no element 3",
+        ),
+        (
+            'parameter "x" : f32[1] = x"0000803f" %y = paddle.relu(%x)',
+            ".pdmodel",
+            "an input and a parameter cannot share the name 'x'",
+        ),
+        ('%y = builtin.input {name = "@EMPTY@"} : f32[1]', ".pdmodel", "reserves the name"),
+    ],
+    ids=["training state", "quantiser's state", "element", "shared name", "reserved name"],
+)
+def test_what_would_not_read_back_is_refused(tmp_path, lines, suffix, message):
+    text = f'%x = builtin.input {{name = "x"}} : f32[1] {lines} builtin.output(%y) {{name = "y"}}'
+    program = load(text.encode())
+    with pytest.raises(oarlock.Error, match=message):
+        program.save(tmp_path / f"model{suffix}")
+    assert not list(tmp_path.iterdir())
