@@ -20,6 +20,8 @@ constexpr int64_t kRowBlock = 96;
 // A small filter has too few rows to share out, so the pixels are cut into chunks with sums of
 // their own. The cuts depend on the shapes alone, and so every thread count gives the same bits.
 constexpr int64_t kWantedTasks = 32;
+// No tensor bounds the padded image, and its bytes must not overflow.
+constexpr int64_t kMostPaddedFloats = int64_t{1} << 46;
 
 struct Plan {
   // Of the padded image. Strides and steps count floats.
@@ -59,6 +61,8 @@ class FilterGradient : public sdk::Kernel {
     const Volume x(preparation.operand(0)), y(preparation.operand(1)), kernel(filter);
     Plan& plan = preparation.plan<Plan>();
     lay_out_image(x, y, kernel, plan);
+    sdk::require(plan.image_stride <= kMostPaddedFloats / x.batch, "with its padding, the image ",
+                 preparation.operand(0), " is too large");
 
     plan.is_depthwise = kernel.channels == 1 && y.channels == groups_;
     plan.groups = plan.is_depthwise ? 1 : groups_;
@@ -79,9 +83,7 @@ class FilterGradient : public sdk::Kernel {
     plan.row_blocks = plan.is_depthwise ? 1 : ceil_div(plan.rows, 4 * kRowBlock);
     plan.chunks =
         std::min(ceil_div(plan.blocks, 2), ceil_div(kWantedTasks, plan.groups * plan.row_blocks));
-    plan.packed_at = plan.copies_image
-                         ? whole_lines(sdk::element_count(sdk::Dims{x.batch, plan.image_stride}))
-                         : 0;
+    plan.packed_at = plan.copies_image ? whole_lines(x.batch * plan.image_stride) : 0;
     plan.packed_floats =
         plan.is_depthwise ? 0 : whole_lines(gemm_.packed_size(kPixelBlock, plan.columns));
     plan.sums_at =

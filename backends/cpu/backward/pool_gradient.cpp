@@ -34,7 +34,8 @@ class PoolGradient : public sdk::Kernel {
         cover_windows(pool_, own, x.sizes[axis], spans);
       }
       plan.spans[axis] = spans.data();
-      plan.tap_steps[axis] = own < 0 ? 0 : pool_.dilations[own] * x.strides[axis];
+      plan.tap_steps[axis] =
+          own < 0 ? 0 : std::min(pool_.dilations[own], x.sizes[axis]) * x.strides[axis];
     }
   }
 

@@ -20,7 +20,8 @@ sdk::Variable rows_of(sdk::Tensor filter, Span rows) {
 
 void crop_filter(sdk::Builder& builder, sdk::Op op) {
   if (!op.is("tensor.conv") || op.operand(0).dtype() != DType::kF32 || op.operand(0).rank() != 4 ||
-      !op.operand(1).is_constant() || op.bool_attr("same") || op.operand(0).dim(1) < 1) {
+      !op.operand(1).is_constant() || op.bool_attr("same") || op.operand(0).dim(1) < 1 ||
+      sdk::element_count(op.operand(1).dims()) == 0) {
     return;
   }
   const int64_t height = op.operand(0).dim(1);

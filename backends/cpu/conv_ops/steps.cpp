@@ -9,6 +9,8 @@ namespace {
 // Sizes are multiplied by these, and a transposed layer has a part for each phase of its stride.
 constexpr int64_t kMaxWindowValue = 1 << 20;
 constexpr int64_t kMaxPhases = 4096;
+// Each phase searches the taps and keeps a bias, before any run shows that the layer is needed.
+constexpr int64_t kMaxSetupWork = 1 << 25;
 
 bool is_depth_major(Step layer) {
   const sdk::Attr transposed = layer.attr("transpose_b");
@@ -123,7 +125,9 @@ bool is_supported(const LayerSpec& spec) {
       return false;
     }
   }
-  if (spec.rows.transposed && spec.rows.stride * spec.columns.stride > kMaxPhases) return false;
+  const int64_t phases = spec.rows.transposed ? spec.rows.stride * spec.columns.stride : 1;
+  const int64_t longest = std::max({spec.rows.kernel, spec.columns.kernel, spec.output_channels});
+  if (phases > kMaxPhases || longest > kMaxSetupWork / phases) return false;
   // A filter without elements can claim any size, which packing would have to walk.
   if (spec.input_channels == 0 &&
       spec.output_channels > kMaxWindowValue / (spec.rows.kernel * spec.columns.kernel)) {

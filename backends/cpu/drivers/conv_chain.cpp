@@ -37,6 +37,20 @@ Gate gate_of(sdk::Tensor gate) {
   return {gate.data<float>(), gate.dim(0) == 1 ? 0 : gate.stride(0)};
 }
 
+// The planner multiplies sizes, and no tensor bounds the images between layers.
+void check_image_sizes(const Chain& chain, int64_t batch, Size size) {
+  constexpr double kMostFloats = 0x1p36;
+  for (int i = 0; i < chain.size(); ++i) {
+    const LayerSpec& spec = chain[i].spec();
+    size = {spec.rows.output_size(size.height), spec.columns.output_size(size.width)};
+    const int64_t dims[] = {batch, size.height, size.width, spec.output_channels};
+    double floats = 1;
+    for (const int64_t dim : dims) floats *= static_cast<double>(std::max<int64_t>(dim, 1));
+    sdk::require(floats <= kMostFloats, "a layer's result of shape ", AsShape{dims},
+                 " is too large");
+  }
+}
+
 double count_flops(const Chain& chain, const ChainPlan& plan) {
   double flops = 0;
   for (int i = 0; i < chain.size(); ++i) {
@@ -69,6 +83,7 @@ ChainKernel::Plan ChainKernel::plan_for(sdk::Preparation& preparation) const {
   const size_t rank = preparation.result().rank();
   const Shaped input(preparation.operand(kInput), rank);
   const Shaped output(preparation.result(), rank);
+  check_image_sizes(chain_, output.dims[0], {input.dims[1], input.dims[2]});
   plan.flat =
       treats_pixels_alike() && input.pixels() == output.pixels() &&
       (!has_residual() || Shaped(preparation.operand(kResidual), rank).pixels() == output.pixels());

@@ -38,9 +38,11 @@ class VolumeKernel : public sdk::Kernel {
                    .output = {{y.data<float>(), y.dim(2), y.dim(3), y.dim(3) * y.dim(4), y.dim(4)}},
                    .packed = packed_ ? packed_.get() : call.scratch<float>(),
                    .scratch = slab + slab_size(x)};
+    // No memory bounds the height of planes without columns.
+    const int64_t slab_rows = x.dim(3) > 0 ? x.dim(2) : 0;
     for (int64_t image = 0; image < y.dim(0); ++image) {
       for (int64_t plane = 0; plane < y.dim(1); ++plane) {
-        call.parallel_for(x.dim(2),
+        call.parallel_for(slab_rows,
                           [&](size_t row, size_t) { fill_row(x, image, plane, row, slab); });
         run_stages(call, chain_, call.plan<ChainPlan>(), data);
         data.output.image.data += y.dim(2) * y.dim(3) * y.dim(4);
@@ -79,7 +81,7 @@ class VolumeKernel : public sdk::Kernel {
     if (planes_.transposed && (plane - reach) % planes_.stride != 0) return -1;
     const int64_t source =
         planes_.transposed ? (plane - reach) / planes_.stride : plane * planes_.stride + reach;
-    return source < count ? source : -1;
+    return source >= 0 && source < count ? source : -1;
   }
 
   void fill_row(sdk::Tensor x, int64_t image, int64_t plane, int64_t row, float* slab) const {

@@ -29,7 +29,9 @@ class SpanPool : public sdk::Kernel {
       // No memory bounds the other axes of an empty image.
       for (size_t i = 0; is_empty && i < spans.size(); ++i) spans[i].first = spans[i].count = 0;
       plan.spans[axis] = spans.data();
-      plan.tap_steps[axis] = own < 0 || is_empty ? 0 : dilation(own) * x.strides[axis];
+      // A dilation longer than the axis leaves one tap, and could only overflow.
+      plan.tap_steps[axis] =
+          own < 0 || is_empty ? 0 : std::min(dilation(own), x.sizes[axis]) * x.strides[axis];
       plan.cells *= spans[spans.size() / 2].count;
     }
     preparation.set_flops(static_cast<double>(preparation.result().count()) *

@@ -87,6 +87,11 @@ class ReduceKernel : public sdk::Kernel {
   template <class Visit>
   void for_each_stage(sdk::Tensor x, const Visit& visit) const {
     sdk::Dims dims = x.dims();
+    // Reducing an empty axis first would make a tensor of all the others, however long they are.
+    if (x.count() == 0) {
+      for (const AxisRun& run : runs_) std::fill_n(dims.begin() + run.first, run.count, 1);
+      return visit(Stage({sdk::element_count(dims), 0, 1}), true);
+    }
     const auto is_single = [&](const AxisRun& run) {
       return AxisSplit::around(dims, run.first, run.count).length == 1;
     };

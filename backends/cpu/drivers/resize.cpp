@@ -96,10 +96,11 @@ class ResizeKernel : public sdk::Kernel {
   }
 
   void place_taps(float source, int64_t size, int64_t stride, Tap* taps) const {
+    // A scale far from the sizes' ratio can put the source beyond any integer, or at infinity.
+    source = std::min(source, static_cast<float>(size + 2));
     const float cell = std::floor(taps_ == 1 && round_half_up_ ? source + 0.5f : source);
     const float fraction = source - cell;
-    // A scale far from the sizes' ratio can put the source beyond any integer.
-    const auto nearest = static_cast<int64_t>(std::fmin(cell, static_cast<float>(size + kMaxTaps)));
+    const auto nearest = static_cast<int64_t>(cell);
     for (int64_t i = 0; i < taps_; ++i) {
       const int64_t shift = taps_ == kMaxTaps ? i - 1 : i;
       const float distance = std::abs(fraction - static_cast<float>(shift));

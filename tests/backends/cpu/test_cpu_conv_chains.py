@@ -5,11 +5,10 @@ import math
 import numpy as np
 import pytest
 from cpu_cases import Case
+from cpu_cases.convolutions import WINOGRAD_TOLERANCE
 from cpu_harness import difference
 
 import oarlock
-
-WINOGRAD_TOLERANCE = 5e-5
 
 
 class Network(Case):
