@@ -8,6 +8,8 @@
 #include "api/fork_delay.hpp"
 #include "api/ports.hpp"
 #include "ir/lowering.hpp"
+#include "oarlock/functions.hpp"
+#include "oarlock/session.hpp"
 #include "oarlock/training.h"
 #include "plugin/host.hpp"
 #include "plugin/parameters.hpp"
@@ -43,6 +45,37 @@ std::vector<std::string> weights_of(const ir::Program& program) {
   return names;
 }
 
+// An output whose rank follows each run: see builtin.output.
+struct Squeezing {
+  size_t output;
+  size_t rank;
+  std::vector<int64_t> axes;
+};
+
+// Only lowering shows which outputs these are.
+std::vector<Squeezing> squeezings_of(const Program& program) {
+  const auto lowered = api::copy_of(run_passes(program, {"lower"}, {.device = "reference"}));
+  const auto outputs = api::port_operations(*lowered, ir::builtin().output);
+  std::vector<Squeezing> found;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i]->attr("squeeze")) continue;
+    const auto axes = outputs[i]->attr("squeeze")->items<int64_t>();
+    found.push_back({i, outputs[i]->operands[0]->type->dims.size(), {axes.begin(), axes.end()}});
+  }
+  return found;
+}
+
+Tensor squeezed(const Tensor& output, const Squeezing& squeezing) {
+  // A gradient's forward program may have dropped the axes already.
+  if (output.shape().size() != squeezing.rank) return output;
+  Shape kept;
+  for (int64_t axis = 0; axis < output.ndim(); ++axis) {
+    const int64_t size = output.shape()[axis];
+    if (size != 1 || std::ranges::count(squeezing.axes, axis) == 0) kept.push_back(size);
+  }
+  return reshape(output, kept);
+}
+
 }  // namespace
 
 struct Model::State {
@@ -51,6 +84,7 @@ struct Model::State {
   std::vector<std::string> names;  // A tensor can be renamed.
   std::vector<Tensor> parameters;
   std::shared_ptr<api::Function> function;
+  std::vector<Squeezing> squeezings;
 };
 
 Model::Model(const Program& program, std::string_view device) {
@@ -72,6 +106,7 @@ Model::Model(const Program& program, std::string_view device) {
     state.function = std::make_shared<api::Function>(
         std::move(callable),
         api::FunctionOptions{.node_name = "ModelGradNode", .saves_intermediates = true});
+    state.squeezings = squeezings_of(state.source);
     state_ = std::make_shared<State>(std::move(state));
   });
 }
@@ -81,7 +116,10 @@ std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
               " inputs, but the model has ", state_->input_count);
   std::vector<Tensor> all = inputs;
   all.insert(all.end(), state_->parameters.begin(), state_->parameters.end());
-  return (*state_->function)(all);
+  std::vector<Tensor> outputs = (*state_->function)(all);
+  for (const Squeezing& squeezing : state_->squeezings)
+    outputs[squeezing.output] = squeezed(outputs[squeezing.output], squeezing);
+  return outputs;
 }
 
 const std::vector<Tensor>& Model::parameters() const { return state_->parameters; }

@@ -72,7 +72,12 @@ void prune_in_place(ir::Program& program, const std::vector<std::string>& feeds,
   std::unordered_set<const ir::Operation*> inputs, outputs;
   for (const std::string& name : fetches) {
     ir::Value* value = find_value(program, name, ir::builtin().output);
-    outputs.insert(builder.create({ir::builtin().output->name, {value}, {named(name)}}));
+    std::vector<oar_named_attr> attrs{named(name)};
+    for (const ir::Operation* old : api::port_operations(program, ir::builtin().output)) {
+      if (api::name_of_port(*old) == name && old->attr("squeeze") && attrs.size() == 1)
+        attrs.push_back({to_abi(std::string_view("squeeze")), old->attr("squeeze")});
+    }
+    outputs.insert(builder.create({ir::builtin().output->name, {value}, attrs}));
   }
   builder.point = {program.body, program.body->first};
   for (size_t i = 0; i < feeds.size(); ++i) {

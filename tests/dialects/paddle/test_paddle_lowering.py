@@ -86,10 +86,15 @@ def test_a_squeezed_output_has_the_rank_of_each_run():
         %y = paddle.scale(%squeezed, %one)
         builtin.output(%y) {name = "y"}"""
     )
-    for model in (text.encode(), oarlock.load_program(text.encode())):
-        session = oarlock.Session(model)
-        for x, shape in ((X, (2, 3, 4)), (X[:, :1], (2, 4)), (X[:1, :1, :1], (1,))):
-            np.testing.assert_array_equal(session.run([x])["y"], x.reshape(shape), strict=True)
+    program = oarlock.load_program(text.encode())
+    pruned = oarlock.static.normalize_program(oarlock.optimize(program), ["x"], ["y"])
+    for x, shape in ((X, (2, 3, 4)), (X[:, :1], (2, 4)), (X[:1, :1, :1], (1,))):
+        for model in (text.encode(), program, pruned):
+            y = oarlock.Session(model).run([x])["y"]
+            np.testing.assert_array_equal(y, x.reshape(shape), strict=True)
+        for stop_gradient in (True, False):
+            y = oarlock.Model(program)(oarlock.to_tensor(x, stop_gradient=stop_gradient))
+            np.testing.assert_array_equal(y.numpy(), x.reshape(shape), strict=True)
 
 
 def test_a_failed_assertion_fails_only_its_run():
