@@ -19,7 +19,7 @@ using namespace sdk;
 class Reader {
  public:
   Reader(wire::Model& model, const OperatorSet& operators, const char* path, Builder& builder)
-      : model_(model), operators_(operators), path_(path), b_(builder) {}
+      : model_(model), operators_(operators), data_files_{path}, b_(builder) {}
 
   void read_model() {
     const wire::Graph& graph = model_.graph();
@@ -50,7 +50,7 @@ class Reader {
   }
 
   Value read_parameter(wire::Tensor& stored) {
-    const Variable value = read_tensor(stored, path_);
+    const Variable value = read_tensor(stored, data_files_);
     std::string().swap(*stored.mutable_raw());  // Or the weights would all be held once more.
     const Tensor tensor = value.tensor();
     b_.set_parameter(stored.name(),
@@ -111,7 +111,7 @@ class Reader {
       if (attribute.value->kind() == wire::Attribute::GRAPH) {
         regions.push_back(read_region(attribute, argument_types(name, operands, attributes)));
       } else if (attribute.value->kind() == wire::Attribute::TENSOR) {
-        operands.push_back(b_.constant(read_tensor(attribute.value->tensor(), path_)));
+        operands.push_back(b_.constant(read_tensor(attribute.value->tensor(), data_files_)));
       } else {
         attrs.push_back({key, plain_value(*attribute.value)});
       }
@@ -173,7 +173,7 @@ class Reader {
     const int64_t integer = value.integer();
     switch (value.kind()) {
       case wire::Attribute::TENSOR:
-        return b_.constant(read_tensor(value.tensor(), path_));
+        return b_.constant(read_tensor(value.tensor(), data_files_));
       case wire::Attribute::REAL:
         return b_.scalar(DType::kF32, value.real());
       case wire::Attribute::INTEGER:
@@ -221,7 +221,7 @@ class Reader {
     refuse_sparse_initializers(graph);
     Scope scope = attribute.scope->nested();
     for (const wire::Tensor& stored : graph.initializers()) {
-      scope.values[stored.name()] = b_.constant(read_tensor(stored, path_));
+      scope.values[stored.name()] = b_.constant(read_tensor(stored, data_files_));
     }
     for (int i = 0; i < graph.inputs_size(); ++i)
       scope.values[graph.inputs(i).name()] = arguments[i];
@@ -286,7 +286,7 @@ class Reader {
 
   wire::Model& model_;
   const OperatorSet& operators_;
-  const char* path_;
+  DataFiles data_files_;
   Builder& b_;
   std::map<std::pair<const Opsets*, std::string_view>, int64_t> versions_;
 };

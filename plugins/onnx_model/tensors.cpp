@@ -13,6 +13,9 @@ namespace {
 using namespace sdk;
 namespace fs = std::filesystem;
 
+// Tensors may share data, but each gets a copy.
+constexpr uint64_t kMaxRereads = 16, kSmallFileBytes = 16 << 20;
+
 std::optional<std::string_view> setting(const wire::Tensor& stored, std::string_view key) {
   for (const wire::Tensor::Setting& entry : stored.external()) {
     if (entry.key() == key) return entry.value();
@@ -50,15 +53,17 @@ fs::path external_file(std::string_view location, const fs::path& model) {
   return file;
 }
 
-Variable read_external(const wire::Tensor& stored, const char* model_path, DType dtype,
-                       const Dims& dims, uint64_t bytes) {
-  require(model_path, "its data is in another file, so the model must be loaded by its path");
+Variable read_external(const wire::Tensor& stored, DataFiles& files, DType dtype, const Dims& dims,
+                       uint64_t bytes) {
+  require(files.model_path, "its data is in another file, so the model must be loaded by its path");
   const std::string_view location = setting(stored, "location").value_or("");
-  const fs::path file = external_file(location, model_path);
+  const fs::path file = external_file(location, files.model_path);
   const uint64_t offset = number_setting(stored, "offset", 0), size = fs::file_size(file);
   const uint64_t length = number_setting(stored, "length", bytes);
   require(length == bytes, "its data has ", length, " bytes, but its shape needs ", bytes);
   require(offset <= size && bytes <= size - offset, "its data file '", location, "' is cut short");
+  require((files.bytes_read[file] += bytes) / kMaxRereads <= std::max(size, kSmallFileBytes),
+          "its data file '", location, "' is read more than the limit of ", kMaxRereads, " times");
   Variable variable = Variable::allocate(dtype, dims);
   std::ifstream stream(file, std::ios::binary);
   stream.seekg(static_cast<std::streamoff>(offset));
@@ -83,14 +88,14 @@ Variable read_entries(const google::protobuf::RepeatedField<T>& entries, DType d
   return variable;
 }
 
-Variable read_elements(const wire::Tensor& stored, const char* model_path) {
+Variable read_elements(const wire::Tensor& stored, DataFiles& files) {
   const DType dtype = onnx::dtype_of_element_type(stored.element_type());
   const Dims dims(Ints(stored.dims().data(), stored.dims_size()));
   require(std::ranges::all_of(dims, [](int64_t dim) { return dim >= 0; }), "its shape ", Ints(dims),
           " has a negative dimension");
   uint64_t bytes = 0;
   require(!__builtin_mul_overflow(element_count(dims), size_of(dtype), &bytes), "it is too large");
-  if (stored.is_external()) return read_external(stored, model_path, dtype, dims, bytes);
+  if (stored.is_external()) return read_external(stored, files, dtype, dims, bytes);
   if (!stored.raw().empty()) {
     require(stored.raw().size() == bytes, "it has ", stored.raw().size(),
             " bytes, but its shape needs ", bytes);
@@ -115,9 +120,9 @@ Variable read_elements(const wire::Tensor& stored, const char* model_path) {
 
 }  // namespace
 
-Variable read_tensor(const wire::Tensor& stored, const char* model_path) {
+Variable read_tensor(const wire::Tensor& stored, DataFiles& files) {
   try {
-    Variable variable = read_elements(stored, model_path);
+    Variable variable = read_elements(stored, files);
     if (const Tensor tensor = variable.tensor(); tensor.dtype() == DType::kBool) {
       for (uint8_t& byte : std::span(tensor.data<uint8_t>(), tensor.bytes())) byte = byte != 0;
     }

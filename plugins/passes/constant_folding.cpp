@@ -1,5 +1,7 @@
 #include "constant_folding.hpp"
 
+#include <numeric>
+
 namespace oarlock::passes {
 namespace {
 
@@ -9,6 +11,8 @@ constexpr int64_t kRepeatedElements = 1 << 12;
 constexpr int64_t kComputedElements = 1 << 18;
 // Past this, no result outgrows its largest operand. A few `concat`s could double one to any size.
 constexpr int64_t kMostGrownBytes = 256 << 20;
+// Longer sums are left to the run, which has tuned kernels and a timeout.
+constexpr double kMostTerms = 1 << 28;
 
 bool only_repeats(Op op) {
   return op.is("tensor.broadcast") || op.is("tensor.tile") || op.is("tensor.pad") ||
@@ -26,6 +30,19 @@ bool is_matmul_flag(Op op) {
          op.result().use_count() == 1 && op.result().only_user().is("tensor.matmul");
 }
 
+// The terms in the sum behind one element of the result. Other operators' work is bounded by their
+// memory, or nearly.
+double terms_for_each(Op op) {
+  const auto product = [](Ints sizes) {
+    return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies());
+  };
+  if (op.is("tensor.matmul"))
+    return product(op.operand(0).dims().last(2).subspan(op.bool_attr("transpose_a") ? 0 : 1, 1));
+  if (op.is("tensor.conv") || op.is("tensor.conv_transpose"))
+    return product(op.operand(1).dims().subspan(1));
+  return op.is("tensor.pool") ? product(op.ints_attr("kernel")) : 1;
+}
+
 bool is_worth_folding(Op op) {
   int64_t allowed = only_repeats(op) ? kRepeatedElements : kComputedElements;
   int64_t largest = 0;
@@ -37,6 +54,8 @@ bool is_worth_folding(Op op) {
   return std::ranges::all_of(op.results(), [&](Value result) {
     if (!result.type().is_tensor() || contains(result.dims(), kUnknownDim)) return false;
     const int64_t count = element_count(result.dims());
+    const double terms = terms_for_each(op);
+    if (terms > 1 && terms * static_cast<double>(count) > kMostTerms) return false;
     const auto bytes = count * static_cast<int64_t>(size_of(result.dtype()));
     return count <= largest || (count <= allowed && bytes <= kMostGrownBytes);
   });

@@ -5,6 +5,8 @@
 
 namespace oarlock::pdmodel {
 
+inline constexpr size_t kMaxGraphBytes = 512 << 20;
+
 void read(const oar_source& source, sdk::Builder& builder);
 void write(sdk::Program program, sdk::Sink& sink);
 

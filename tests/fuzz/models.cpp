@@ -88,7 +88,10 @@ void save_and_load(const Program& program, std::string_view suffix) {
   try {
     load_program(path);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::kOutOfMemory)
+    // As docs/onnx.md says, the writer uses some operators on sequences that the reader lacks.
+    const bool is_known = suffix == ".onnx" && error.code() == ErrorCode::kUnsupported &&
+                          std::string_view(error.what()).find("Sequence") != std::string_view::npos;
+    if (error.code() != ErrorCode::kOutOfMemory && !is_known)
       report(cat("what was saved does not load: ", error.what()));
   }
 }

@@ -65,6 +65,18 @@ def test_external_data(tmp_path):
         run((folder / "m.onnx").read_bytes())
 
 
+def test_many_tensors_cannot_each_copy_one_data_file(tmp_path):
+    (tmp_path / "w").write_bytes(bytes(1 << 24))
+    model = with_weight(onnx.numpy_helper.from_array(WEIGHT, "w"))
+    for index in range(1000):
+        tensor = model.graph.initializer.add(name=f"t{index}", dims=[1 << 22], data_type=1)
+        tensor.data_location = onnx.TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value="w")
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(oarlock.Error, match="'t16': .* more than the limit of 16 times"):
+        oarlock.load_program(tmp_path / "m.onnx")
+
+
 def test_external_data_may_be_linked_beside_the_model_as_in_a_hub_cache(tmp_path):
     folder = external_model(tmp_path, location="link")
     (folder / "m.onnx").rename(tmp_path / "blob")

@@ -37,6 +37,12 @@ def test_a_large_broadcast_stays_an_operation():
     )
 
 
+@pytest.mark.parametrize(("size", "is_folded"), [(16, True), (1024, False)])
+def test_a_long_product_of_constants_is_left_to_the_run(size, is_folded):
+    program = load(f"%a = constant [1.0] : f32[{size}, {size}]\n%y = matmul(%a, %a)\noutput(%y)")
+    assert ("matmul" not in str(oarlock.optimize(program, "reference"))) == is_folded
+
+
 @pytest.mark.slow
 def test_a_constant_that_keeps_doubling_is_folded_only_up_to_the_limit():
     steps = [f"%c{n + 1} = concat(%c{n}, %c{n}) {{axis = 0}}" for n in range(24, 40)]
