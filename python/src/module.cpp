@@ -107,6 +107,25 @@ Tensor borrow_input(const py::handle& value, const std::string& what) {
   }
 }
 
+// NumPy has no bfloat16, and Paddle's files have no uint16.
+Tensor as_stored(const Tensor& tensor) {
+  if (tensor.dtype() != DType::kU16) return tensor;
+  return Tensor::borrow(tensor.data(), DType::kBF16, tensor.shape(), tensor.strides(),
+                        std::make_shared<Tensor>(tensor));
+}
+
+std::optional<DType> dtype_of(const std::vector<TensorInfo>& ports, std::string_view name) {
+  const auto found = std::ranges::find(ports, name, &TensorInfo::name);
+  return found == ports.end() ? std::nullopt : std::optional(found->dtype);
+}
+
+// A bfloat16 input may come as outputs do, in uint16.
+Tensor as_input(const Session& session, std::string_view name, const Tensor& value) {
+  const bool holds_bits = value.dtype() == DType::kU16 && value.device().is_host() &&
+                          dtype_of(session.inputs(), name) == DType::kBF16;
+  return holds_bits ? as_stored(value) : value;
+}
+
 template <class Inputs>
 NamedTensors run_without_gil(const Session& session, const Inputs& inputs,
                              const RunOptions& options) {
@@ -119,31 +138,25 @@ NamedTensors run(const Session& session, const py::object& inputs, const RunOpti
     NamedTensors named;
     for (const auto& [key, value] : py::dict(inputs)) {
       const std::string name = text_from_python(py::str(key));
-      named.emplace_back(name, borrow_input(value, cat("input \"", name, "\"")));
+      const Tensor tensor = borrow_input(value, cat("input \"", name, "\""));
+      named.emplace_back(name, as_input(session, name, tensor));
     }
     return run_without_gil(session, named, options);
   }
   std::vector<Tensor> ordered;
   for (const py::handle value : inputs) {
-    ordered.push_back(borrow_input(value, cat("input ", ordered.size())));
+    const size_t index = ordered.size();
+    ordered.push_back(borrow_input(value, cat("input ", index)));
+    if (index < session.inputs().size())
+      ordered[index] = as_input(session, session.inputs()[index].name, ordered[index]);
   }
   return run_without_gil(session, ordered, options);
 }
 
-// NumPy has no bfloat16, and Paddle's files have no uint16.
-Tensor as_stored(const Tensor& tensor) {
-  if (tensor.dtype() != DType::kU16) return tensor;
-  return Tensor::borrow(tensor.data(), DType::kBF16, tensor.shape(), tensor.strides(),
-                        std::make_shared<Tensor>(tensor));
-}
-
-// Other formats do have uint16, so the parameter's own dtype decides.
 Tensor as_parameter(const Program& program, const std::string& name, const Tensor& value) {
   if (value.dtype() != DType::kU16) return value;
-  for (const TensorInfo& parameter : program.parameters()) {
-    if (parameter.name == name && parameter.dtype == DType::kU16) return value;
-  }
-  return as_stored(value);
+  // Other formats do have uint16, so the parameter's own dtype decides.
+  return dtype_of(program.parameters(), name) == DType::kU16 ? value : as_stored(value);
 }
 
 void bind_program(py::module_& module) {

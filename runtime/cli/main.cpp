@@ -205,7 +205,7 @@ class Grammar {
     CLI::App& command =
         add_command("codegen", "Write a model as a standalone C++ project", codegen_command);
     add_model(command);
-    command.add_option("-o,--out", arguments_.output, "A new or empty folder")
+    command.add_option("-o,--out,--output", arguments_.output, "A new or empty folder")
         ->required()
         ->type_name("DIR");
     add_repeated(command, "--shape", "NAME=1,3,48,192", "An input's shape; repeat it for several",
@@ -288,7 +288,7 @@ class Grammar {
         ->required()
         ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); })
         ->type_name("");
-    command.add_option("--out", arguments_.output, "A new folder; by default NAME")
+    command.add_option("-o,--out,--output", arguments_.output, "A new folder; by default NAME")
         ->type_name("FOLDER");
   }
 

@@ -8,6 +8,10 @@ namespace oarlock::cli {
 namespace {
 
 viz::Picture draw(const Arguments& arguments) {
+  const bool has_inputs = !arguments.input_files.empty() || !arguments.input_archive.empty() ||
+                          !arguments.shapes.empty();
+  if (has_inputs && !arguments.profile)
+    throw UsageError("inputs need --profile; to draw for one shape, use --pin and --placement");
   const viz::DrawOptions options{.expand = arguments.expand};
   if (!arguments.placement && !arguments.profile)
     return viz::draw(load_program(arguments.model, arguments.weights), options);

@@ -205,6 +205,7 @@ def test_a_memory_limit_takes_units(size):
         (2, "--shape", ["bench", DIGITS_MODEL]),
         (2, "--shape", ["bench", DIGITS_MODEL, "--shape", "-1,1,32,40"]),
         (2, "input's name", ["run", DIGITS_MODEL, *SAMPLE, "--pin", "1,1,32,128"]),
+        (2, "inputs need --profile", ["viz", DIGITS_MODEL, "--shape", "1,1,32,128"]),
         (2, "--pin", ["codegen", DIGITS_MODEL, "--out", "net", "--pin", "image=1,1,32,128"]),
         (2, "--pin", ["exec", "--pin", "image=1,1,32,128", "--", "true"]),
         (1, "no?[31mwhere", ["inspect", "no\x1b[31mwhere"]),

@@ -69,7 +69,9 @@ def test_resize_picks_the_same_pixels_as_on_x86(tmp_path):
     program = ProgramText()
     image = program.input(np.arange(3, dtype=np.float32).reshape(1, 3, 1))
     attributes = {"kind": "nearest", "coordinates": "half_pixel", "rounding": "floor"}
-    program.output(*program.op("tensor.resize", [image, program.constant(np.array([19]))], attributes))
+    program.output(
+        *program.op("tensor.resize", [image, program.constant(np.array([19]))], attributes)
+    )
     model, x, y = (tmp_path / name for name in ("model.oir", "x.npy", "y.npy"))
     model.write_text(str(program))
     np.save(x, *program.inputs.values())

@@ -90,3 +90,12 @@ def test_a_copy_of_a_tensor_keeps_its_name():
 def test_a_mistake_is_named(program, mistake, message):
     with pytest.raises(oarlock.Error, match=message):
         mistake(program)
+
+
+def test_a_bfloat16_output_serves_as_the_next_input():
+    session = oarlock.Session(b"""
+        %x = builtin.input {name = "x"} : bf16[1]
+        %y = tensor.add(%x, %x)
+        builtin.output(%y) {name = "y"}""")
+    two = session.run([np.uint16([0x3F80])])["y"]
+    assert session.run({"x": two})["y"].tolist() == [0x4080]

@@ -26,7 +26,7 @@ class OARLOCK_API Optimizer {
 
   Optimizer(Optimizer&&) noexcept;
   Optimizer& operator=(Optimizer&&) noexcept;
-  ~Optimizer();
+  virtual ~Optimizer();
 
   // Updates in place each parameter that needs a gradient and has one.
   void step();
