@@ -50,11 +50,19 @@ def growth_over_2000_sizes():
     session = oarlock.Session(DIGITS_MODEL)
     pixels = np.ones(32 * 2400, np.float32)
     widths = [2400, *np.random.default_rng(0).permutation(np.arange(100, 2400))]
-    for index, width in enumerate(widths):
-        output(session, pixels[: 32 * width].reshape(1, 1, 32, width))
+    images = [pixels[: 32 * width].reshape(1, 1, 32, width) for width in widths]
+    for index, image in enumerate(images):
+        output(session, image)
         if index == 300:
-            held, resident = session.memory_held, resident_bytes()
-    return session.memory_held - held, resident_bytes() - resident
+            resident = resident_bytes()
+    held, growth = session.memory_held, resident_bytes() - resident
+    # The widest need not need the most, since each width has tiles of its own.
+    needs = []
+    for image in images:
+        session.release_memory()
+        output(session, image)
+        needs.append(session.memory_held)
+    return held - max(needs), growth
 
 
 @without_sanitizer

@@ -39,7 +39,8 @@ void pool_row(const PoolRow& shared) {
     const PoolSpan span = job.spans[output];
     const float* x = job.x + span.first * job.pixel_stride;
     float* y = job.y + output * job.y_stride;
-    const Vec factor = kMax ? zero() : splat(1 / static_cast<float>(1.0 * job.divisor * span.divisor));
+    const Vec factor =
+        kMax ? zero() : splat(1 / static_cast<float>(1.0 * job.divisor * span.divisor));
     int64_t channel = 0;
     for (; channel + 4 * kLanes <= job.channels; channel += 4 * kLanes) {
       pool_window<kMax, 4>(job, x + channel, span.count, factor, y + channel, WholeVector{});

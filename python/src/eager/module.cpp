@@ -168,8 +168,10 @@ void bind_programs(py::module_& module) {
       "call_operator",
       [](std::string_view name, const Tensors& operands,
          std::map<std::string, AttributeValue::variant> given) {
-        return call_operator(name, operands,
-                             {std::move_iterator(given.begin()), std::move_iterator(given.end())});
+        std::map<std::string, AttributeValue> attributes;
+        for (auto& [key, value] : given)
+          static_cast<AttributeValue::variant&>(attributes[key]).swap(value);
+        return call_operator(name, operands, attributes);
       },
       WithoutGil());
   module.def("get_num_threads", &get_num_threads);

@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import hashlib
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +35,12 @@ def export_all(version, full):
     # Two test runs may share the build folder.
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        wanted = (c for c in CASES.values() if version in c.versions and (full or is_quick(c)))
-        keys = [case.key for case in wanted if not (folder / case.key).exists()]
-        if keys:
-            command = [paddle_python(version), ORACLE, folder, *keys]
-            run_process(*command, env={"OMP_NUM_THREADS": 1}, timeout=3000)
+        wanted = [c for c in CASES.values() if version in c.versions and (full or is_quick(c))]
+        # Paddle 3.3.1 crashes now and then on a loop. A new process goes on from there.
+        for status in [(0, -signal.SIGSEGV)] * 3 + [0]:
+            if keys := [case.key for case in wanted if not (folder / case.key).exists()]:
+                command = [paddle_python(version), ORACLE, folder, *keys]
+                run_process(*command, status=status, env={"OMP_NUM_THREADS": 1}, timeout=3000)
     return folder
 
 

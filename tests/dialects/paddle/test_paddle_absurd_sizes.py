@@ -78,6 +78,7 @@ def test_a_timeout_ends_the_suppression_of_one_class(operation):
         %y, %i, %n = paddle.{operation}
         builtin.output(%y) {{name = "y"}}""".encode()
     )
+    boxes = np.tile(np.float32([0, 0, 1, 1]), (1, 2**19, 1))
     with pytest.raises(oarlock.Error) as caught:
-        session.run([np.ones((1, 2**19, 4), "f4"), np.ones((1, 1, 2**19), "f4")], timeout=0.2)
+        session.run([boxes, np.ones((1, 1, 2**19), "f4")], timeout=0.2)
     assert caught.value.code == "cancelled"

@@ -53,9 +53,9 @@ std::string with_header(std::string_view header, std::string_view data, Random& 
 std::string made_up_npy(std::string data, Random& random) {
   constexpr std::string_view kOrders = "<>|=", kKinds = "biufcV";
   uint64_t size = uint64_t{1} << random.below(5);
-  std::string header = cat("{'descr': '", random.pick(kOrders), random.pick(kKinds), size,
-                           "', 'fortran_order': ", random.one_in(2) ? "True" : "False",
-                           ", 'shape': (");
+  std::string header =
+      cat("{'descr': '", random.pick(kOrders), random.pick(kKinds), size,
+          "', 'fortran_order': ", random.one_in(2) ? "True" : "False", ", 'shape': (");
   for (size_t rank = random.below(random.one_in(4) ? 15 : 4); rank > 0; --rank) {
     const int64_t dim = random.one_in(4) ? edge_integer(random, 1) : 1 + random.one_in(2);
     header += cat(dim, ", ");

@@ -231,11 +231,11 @@ def test_empty_fields_are_counted_before_they_are_parsed(number, count, message)
 
 
 def test_a_default_subgraph_cannot_reach_other_dialects():
-    model = parse(f"""
-        g (float x, bool c) => (y) {{ y = local.F (x, c) }}
+    model = parse("""
+        g (float x, bool c) => (y) { y = local.F (x, c) }
         <domain: "local", opset_import: ["": 20, "builtin": 1]>
-        F <both: graph = b () => (r) {{ r = builtin.input <name = "z"> () }}> (x, c) => (y) {{
-          y = If <then_branch: graph = @both, else_branch: graph = @both> (c) }}""")
+        F <both: graph = b () => (r) { r = builtin.input <name = "z"> () }> (x, c) => (y) {
+          y = If <then_branch: graph = @both, else_branch: graph = @both> (c) }""")
     with pytest.raises(oarlock.Error, match="no loaded plugin defines the operator builtin.input"):
         run(model)
 
