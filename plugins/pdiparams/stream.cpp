@@ -65,6 +65,18 @@ void Stream::copy(char* out, uint64_t size) const {
     std::copy_n(memory_ + position_, size, out);
     return;
   }
+  if (size > window_.size()) return copy_from_file(out, size);
+  if (position_ + size > window_end_) {
+    const uint64_t ahead = std::min<uint64_t>(window_.size(), remaining());
+    window_end_ = 0;
+    copy_from_file(window_.data(), ahead);
+    window_start_ = position_;
+    window_end_ = position_ + ahead;
+  }
+  std::copy_n(window_.data() + (position_ - window_start_), size, out);
+}
+
+void Stream::copy_from_file(char* out, uint64_t size) const {
   for (uint64_t done = 0; done < size;) {
     const ssize_t count =
         ::pread(descriptor_, out + done, size - done, static_cast<off_t>(position_ + done));

@@ -1,6 +1,7 @@
 // Sequential reads from a file or from memory.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -21,7 +22,7 @@ class Stream {
   uint64_t remaining() const { return size_ - position_; }
   // Fails, saying that the file is cut short, unless that many bytes remain.
   void expect(uint64_t size) const;
-  // A file's bytes go from the kernel straight to `out`.
+  // A large part of a file goes from the kernel straight to `out`.
   void read(void* out, uint64_t size);
   std::string read(uint64_t size);
   // Up to `size` of the next bytes, which stay unread.
@@ -31,11 +32,15 @@ class Stream {
   Stream(int descriptor, const char* memory, uint64_t size)
       : descriptor_(descriptor), memory_(memory), size_(size) {}
   void copy(char* out, uint64_t size) const;
+  void copy_from_file(char* out, uint64_t size) const;
 
   int descriptor_;
   const char* memory_;
   uint64_t size_;
   uint64_t position_ = 0;
+  // Read ahead, since each tensor's header is several small parts.
+  mutable std::array<char, 4096> window_{};
+  mutable uint64_t window_start_ = 0, window_end_ = 0;
 };
 
 }  // namespace oarlock::pdiparams

@@ -11,22 +11,24 @@ from oarlock import _core
 from oarlock._cancel import CancelToken
 from oarlock._error import Error
 from oarlock._passes import differentiate, optimize, run_passes
-from oarlock._plugins import (
-    OperatorInfo,
-    PluginInfo,
-    load_backend,
-    load_plugins,
-    operators,
-    plugins,
-)
-from oarlock._program import OperationInfo, Program, TensorInfo, load_program
-from oarlock._session import Placement, ProfileEvent, Session, Target
+from oarlock._plugins import load_backend, load_plugins, operators, plugins
+from oarlock._program import Program, load_program
+from oarlock._session import Session
 
 if TYPE_CHECKING:
     from oarlock import compat, inference, ir, optimizer, static, viz
     from oarlock._autograd import grad, no_grad
     from oarlock._checkpoint import load, save
     from oarlock._codegen import codegen
+    from oarlock._records import (
+        OperationInfo,
+        OperatorInfo,
+        Placement,
+        PluginInfo,
+        ProfileEvent,
+        Target,
+        TensorInfo,
+    )
     from oarlock._tensor import Tensor, to_tensor
 
 __version__ = _core.version()
@@ -64,10 +66,14 @@ __all__ = [
     "to_tensor",
     "viz",
 ]
+_RECORDS = "OperationInfo OperatorInfo Placement PluginInfo ProfileEvent Target TensorInfo".split()
 
 
 def __getattr__(name: str) -> Any:
     """Imports what running a model does not need on its first use."""
+    if name in _RECORDS:
+        records = importlib.import_module("oarlock._records")
+        return globals().setdefault(name, getattr(records, name))
     if name in ("load", "save"):
         return getattr(importlib.import_module("oarlock._checkpoint"), name)
     if name == "codegen":

@@ -4,7 +4,7 @@ from typing import Any
 import numpy.typing as npt
 
 from oarlock import _core
-from oarlock._program import TensorInfo
+from oarlock._records import TensorInfo
 from oarlock._tensor import Tensor
 
 functions: Any

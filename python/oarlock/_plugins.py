@@ -4,39 +4,14 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+import oarlock
 from oarlock import _core
 from oarlock._entry_points import plugin_paths
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-
-class PluginInfo(NamedTuple):
-    """A plugin and what it registered. `error` says why it was skipped, or is empty."""
-
-    name: str
-    version: str
-    path: Path
-    error: str
-    dialects: list[str]
-    formats: list[str]
-    passes: list[str]
-    backends: list[str]
-    interfaces: list[str]
-    options: list[str]
-    kernels: list[str]
-
-
-class OperatorInfo(NamedTuple):
-    """An operator's record."""
-
-    name: str
-    signature: str
-    doc: str
-    samples: str
-    has_lowering: bool
+    pass
 
 
 @functools.cache
@@ -46,16 +21,16 @@ def load_entry_points() -> None:
         _core.load_plugins(path)
 
 
-def plugins() -> list[PluginInfo]:
+def plugins() -> list[oarlock.PluginInfo]:
     """Every plugin that was found, loaded or skipped."""
     load_entry_points()
-    return [PluginInfo(*row) for row in _core.plugins()]
+    return [oarlock.PluginInfo(*row) for row in _core.plugins()]
 
 
-def operators() -> list[OperatorInfo]:
+def operators() -> list[oarlock.OperatorInfo]:
     """Every operator of every loaded dialect."""
     load_entry_points()
-    return [OperatorInfo(*row) for row in _core.operators()]
+    return [oarlock.OperatorInfo(*row) for row in _core.operators()]
 
 
 def load_plugins(path: str | os.PathLike[str]) -> None:

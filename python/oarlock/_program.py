@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+import oarlock
 from oarlock import _core
 from oarlock._error import Error
 from oarlock._plugins import load_entry_points
@@ -14,7 +15,6 @@ from oarlock._settings import Options, options_as_text
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
-    import numpy as np
     import numpy.typing as npt
 
     from oarlock import ir
@@ -22,26 +22,9 @@ if TYPE_CHECKING:
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
-class TensorInfo(NamedTuple):
-    """An input, output or parameter. A dimension that only a run will tell is None."""
-
-    name: str
-    dtype: np.dtype[Any]
-    shape: tuple[int | None, ...]
-
-
-class OperationInfo(NamedTuple):
-    """An operation. `location` is its source layer, and `depth` counts the regions around it."""
-
-    name: str
-    location: str
-    depth: int
-    is_registered: bool
-
-
-def tensor_infos(rows: Iterable[_core.TensorRow]) -> list[TensorInfo]:
+def tensor_infos(rows: Iterable[_core.TensorRow]) -> list[oarlock.TensorInfo]:
     return [
-        TensorInfo(name, dtype, tuple(None if size < 0 else size for size in shape))
+        oarlock.TensorInfo(name, dtype, tuple(None if size < 0 else size for size in shape))
         for name, dtype, shape in rows
     ]
 
@@ -70,21 +53,21 @@ class Program:
         return self._core.text()
 
     @property
-    def inputs(self) -> list[TensorInfo]:
+    def inputs(self) -> list[oarlock.TensorInfo]:
         return tensor_infos(self._core.inputs())
 
     @property
-    def outputs(self) -> list[TensorInfo]:
+    def outputs(self) -> list[oarlock.TensorInfo]:
         return tensor_infos(self._core.outputs())
 
     @property
-    def parameters(self) -> list[TensorInfo]:
+    def parameters(self) -> list[oarlock.TensorInfo]:
         return tensor_infos(self._core.parameters())
 
     @property
-    def operations(self) -> list[OperationInfo]:
+    def operations(self) -> list[oarlock.OperationInfo]:
         """In program order, each followed by those in its regions."""
-        return [OperationInfo(*row) for row in self._core.operations()]
+        return [oarlock.OperationInfo(*row) for row in self._core.operations()]
 
     @property
     def body(self) -> ir.Block:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+import oarlock
 from oarlock import _core
 from oarlock._cancel import CancelToken, checked_timeout, checked_token
 from oarlock._error import Error
@@ -13,7 +14,6 @@ from oarlock._plugins import load_entry_points
 from oarlock._program import (
     Program,
     Source,
-    TensorInfo,
     is_path,
     load_program,
     model_path,
@@ -25,37 +25,6 @@ if TYPE_CHECKING:
     import numpy.typing as npt
 
 Inputs = Mapping[str, Any] | Sequence[Any]
-
-
-class Placement(NamedTuple):
-    """Where an operation runs. `kernel` is the variant that the backend chose, if it names one."""
-
-    op: str
-    location: str
-    backend: str
-    kernel: str
-    is_fallback: bool
-
-
-class ProfileEvent(NamedTuple):
-    """One executed operation. An operation's time includes that of the deeper ones inside it."""
-
-    placement: Placement
-    shapes: str
-    start_ns: int
-    duration_ns: int
-    flops: float
-    bytes: float
-    depth: int
-
-
-class Target(NamedTuple):
-    """What a backend says of its device. Full float32 arithmetic has 24 `precision_bits`."""
-
-    backend: str
-    device_name: str
-    precision_bits: int
-    needs_fixed_shapes: bool
 
 
 def _dict_or_list(inputs: Inputs) -> Inputs:
@@ -137,26 +106,28 @@ class Session:
             _dict_or_list(inputs), checked_timeout(timeout), checked_token(cancel)
         )
 
-    def profile(self, inputs: Inputs) -> list[ProfileEvent]:
+    def profile(self, inputs: Inputs) -> list[oarlock.ProfileEvent]:
         """Runs once and gives the time of each operation."""
         rows = self._core.profile(_dict_or_list(inputs))
-        return [ProfileEvent(Placement(*placement), *rest) for placement, *rest in rows]
+        return [
+            oarlock.ProfileEvent(oarlock.Placement(*placement), *rest) for placement, *rest in rows
+        ]
 
     @property
-    def inputs(self) -> list[TensorInfo]:
+    def inputs(self) -> list[oarlock.TensorInfo]:
         return tensor_infos(self._core.inputs())
 
     @property
-    def outputs(self) -> list[TensorInfo]:
+    def outputs(self) -> list[oarlock.TensorInfo]:
         return tensor_infos(self._core.outputs())
 
     @property
-    def placement(self) -> list[Placement]:
-        return [Placement(*row) for row in self._core.placement()]
+    def placement(self) -> list[oarlock.Placement]:
+        return [oarlock.Placement(*row) for row in self._core.placement()]
 
     @property
-    def target(self) -> Target:
-        return Target(*self._core.target())
+    def target(self) -> oarlock.Target:
+        return oarlock.Target(*self._core.target())
 
     @property
     def threads(self) -> int:

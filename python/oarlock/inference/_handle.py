@@ -8,7 +8,7 @@ from typing import Any
 import numpy.typing as npt
 
 from oarlock._error import Error
-from oarlock._program import TensorInfo
+from oarlock._records import TensorInfo
 from oarlock.inference._enums import DataType, data_type_of
 from oarlock.inference._host_tensor import as_array
 from oarlock.inference._values import Value, Values

@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 
 from oarlock._error import Error
-from oarlock._program import TensorInfo
+from oarlock._records import TensorInfo
 from oarlock.inference._values import Lod, Value
 
 ENDING = ".lod"

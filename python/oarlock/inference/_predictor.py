@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from oarlock._error import Error
-from oarlock._program import TensorInfo
+from oarlock._records import TensorInfo
 from oarlock.inference import _lod
 from oarlock.inference._config import Config
 from oarlock.inference._handle import Tensor

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from oarlock import _core
 from oarlock._error import Error
-from oarlock._program import Program, TensorInfo
+from oarlock._program import Program
+from oarlock._records import TensorInfo
 
 if TYPE_CHECKING:
     import numpy as np
