@@ -5,9 +5,11 @@ import pytest
 import oarlock
 from corpus_cases import MODELS, Case
 from project import corpus_model
+from support.sanitizer import IS_SANITIZED
 
 HEAVY_OPERATORS = ("conv", "matmul", "linear", "attention")
 SLOW_ON_REFERENCE = ("ppocrv5_server_det",)
+SMALL = ("bilstm", "mtcnn", "ppocr_cls", "while_if")
 
 
 def assert_both_cases_pass(model, **settings):
@@ -36,5 +38,7 @@ def test_on_cpu(model, threads, passes):
     [pytest.param(m, marks=[pytest.mark.slow] * (m in SLOW_ON_REFERENCE)) for m in MODELS],
 )
 def test_on_reference(model, passes):
+    if IS_SANITIZED and not model.startswith(SMALL):
+        pytest.skip("plain loops take minutes a model under sanitizers")
     session = assert_both_cases_pass(model, device="reference", options={"passes": passes})
     assert {placed.backend for placed in session.placement} == {"reference"}

@@ -15,7 +15,6 @@ import numpy as np
 import oarlock
 from corpus_cases import Case
 from project import BUILD
-from running import DIGITS_MODEL
 
 FOLDER = BUILD / "tests/threads"
 THREADS = 3
@@ -86,7 +85,11 @@ def kernels():
 
 def kernels_that_share_scratch():
     worst_schedule().give_all_threads_one_number()
-    run_on_worst_schedule(DIGITS_MODEL, [np.ones((4, 1, 32, 400), np.float32)])
+    model = b"""
+        %x = builtin.input {name = "x"} : f32[8,128,32]
+        %y = tensor.attention(%x, %x, %x) {scale = 1.0}
+        builtin.output(%y) {name = "y"}"""
+    run_on_worst_schedule(model, [np.ones((8, 128, 32), np.float32)])
 
 
 def corpus(model, index, schedule):
