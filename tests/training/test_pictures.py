@@ -1,5 +1,6 @@
 """Pictures, read back from the SVG that Graphviz makes of them."""
 
+import functools
 import re
 import shutil
 from pathlib import Path
@@ -133,9 +134,11 @@ def test_a_large_model_is_a_narrow_column_of_tables():
 def test_the_command(tmp_path):
     assert command("viz", DIGITS_MODEL).stdout == viz.draw(DIGITS_MODEL).dot()
     assert "on cpu" in command("viz", DIGITS_MODEL, "--placement").stdout
-    command("viz", DIGITS_MODEL, "--profile", "--input", DIGITS_SAMPLE, "-o", tmp_path / "a b;.svg")
+    # Graphviz leaks, so it must not inherit a sanitizer.
+    draw = functools.partial(command, "viz", DIGITS_MODEL, env={"LD_PRELOAD": ""})
+    draw("--profile", "--input", DIGITS_SAMPLE, "-o", tmp_path / "a b;.svg")
     assert " ms " in (tmp_path / "a b;.svg").read_text()
-    command("viz", DIGITS_MODEL, "-o", tmp_path / "model.png")
+    draw("-o", tmp_path / "model.png")
     assert (tmp_path / "model.png").read_bytes().startswith(b"\x89PNG")
 
 
