@@ -56,7 +56,7 @@ image, want = np.load(sample), np.load(f"{{folder}}/want.npy")
 
 def use_oarlock():
     import oarlock
-    for suffix, device in [(".json", "cpu"), (".pdmodel", "cpu"), (".onnx", "onednn")]:
+    for suffix, device in [(".json", "cpu"), (".pdmodel", "cpu"), (".onnx", "{device}")]:
         session = oarlock.Session(f"{{folder}}/model{{suffix}}", device, threads=2)
         assert np.allclose(*session.run([image.repeat(32, axis=0)]).values(), want, atol=1e-5)
 
@@ -94,7 +94,9 @@ def python_path(request, tmp_path_factory):
 def test_both_work_in_turn(folder, python_path, module, order):
     environment, job = LIBRARIES[module]
     interpreter = require(ROOT / environment / "bin/python", f"the environment of {module}")
-    script = SCRIPT.format(module=module, job=job)
+    # Paddle brings its own libdnnl.so.3, and only the wheel renames ours: see docs/install.md.
+    clashes = module == "paddle" and python_path == BUILD / "python"
+    script = SCRIPT.format(module=module, job=job, device="cpu" if clashes else "onednn")
     arguments = ["-c", script, folder, DIGITS_SAMPLE, *order]
     result = run_process(interpreter, *arguments, env={"PYTHONPATH": python_path, **NO_TELEMETRY})
     assert result.stdout.split() == 2 * order
