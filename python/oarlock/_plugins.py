@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import TYPE_CHECKING
 
 import oarlock
 from oarlock import _core
 from oarlock._entry_points import plugin_paths
-
-if TYPE_CHECKING:
-    pass
 
 
 @functools.cache
