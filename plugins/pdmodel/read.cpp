@@ -33,10 +33,10 @@ class Reader {
 
   void read(const oar_source& source) {
     const std::vector<VariableId> weights = read_weights(source);
-    add_inputs();
+    const std::set<VariableId> fed = add_inputs();
     for (const VariableId id : weights) {
       const VariableInfo& weight = graph_.variables[id];
-      if (weight.is_read())
+      if (weight.is_read() && !fed.contains(id))
         variables_.set(id, b_("builtin.get_parameter", {}, {{"name", weight.name}}));
     }
     try {
@@ -87,7 +87,7 @@ class Reader {
     return ids;
   }
 
-  void add_inputs() {
+  std::set<VariableId> add_inputs() {
     std::vector<Boundary> inputs;
     for (const Node& node : graph_.scopes[0].nodes) {
       if (node.type != "feed") continue;
@@ -102,7 +102,9 @@ class Reader {
       }
     }
     std::ranges::stable_sort(inputs, {}, &Boundary::column);
+    std::set<VariableId> fed;
     for (const Boundary& input : inputs) {
+      fed.insert(input.id);
       const VariableInfo& variable = graph_.variables[input.id];
       if (variable.kind() != kTensorVariable)
         unsupported("the input '", variable.name, "' is not a tensor");
@@ -110,6 +112,7 @@ class Reader {
                                                   variable.desc->type().tensor().lod_level());
       variables_.set(input.id, variables_.add_input(variable.name, type, graph_.has_loops));
     }
+    return fed;
   }
 
   void translate(const Scope& scope) {

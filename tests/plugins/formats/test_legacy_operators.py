@@ -198,3 +198,12 @@ def test_a_variable_without_a_value_is_named():
     model = Legacy()
     model.op("relu", "ghost", "y")
     assert "'ghost', which has no value" in load_error(model)
+
+
+def test_a_feed_replaces_a_stored_value():
+    model = Legacy()
+    model.feed("x", Y3.shape)
+    model.weight("x", Y3)
+    model.op("scale", "x", "y", scale=2.0)
+    model.fetch("y")
+    assert_same(run(model, x=Y3 + 1)["y"], 2 * (Y3 + 1))
