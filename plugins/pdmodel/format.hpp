@@ -5,8 +5,6 @@
 
 namespace oarlock::pdmodel {
 
-inline constexpr size_t kMaxGraphBytes = 512 << 20;
-
 void read(const oar_source& source, sdk::Builder& builder);
 void write(sdk::Program program, sdk::Sink& sink);
 

@@ -22,7 +22,7 @@ OARLOCK_PLUGIN("pdmodel", "1.0", registrar) {
                         .probe = probe,
                         .read = oarlock::pdmodel::read,
                         .write = oarlock::pdmodel::write});
-  static constexpr oar_format_limits kLimits{sizeof kLimits, oarlock::pdmodel::kMaxGraphBytes};
+  static constexpr oar_format_limits kLimits{sizeof kLimits, 512 << 20};
   registrar.add_interface("pdmodel", OAR_FORMAT_LIMITS_INTERFACE, OAR_FORMAT_LIMITS_MAJOR,
                           &kLimits);
 }

@@ -222,8 +222,8 @@ void write(Program program, Sink& sink) {
   wire::Program& out = *google::protobuf::Arena::CreateMessage<wire::Program>(&arena);
   out.mutable_version()->set_number(kWrittenVersion);
   Writer(program, out).write();
-  require(out.ByteSizeLong() <= kMaxGraphBytes, "the graph is larger than the limit of ",
-          kMaxGraphBytes >> 20, " MiB");
+  // Past this, protobuf would give an empty text.
+  require(out.ByteSizeLong() <= INT32_MAX, "the graph is too large for protobuf");
   paddle::write_weights(program, sink);
   sink.append(sink.path(), out.SerializeAsString());
 }

@@ -7,8 +7,6 @@ namespace oarlock::pir_json {
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-inline constexpr size_t kMaxGraphBytes = 512 << 20;
-
 void read(const oar_source& source, sdk::Builder& builder);
 void write(sdk::Program program, sdk::Sink& sink);
 

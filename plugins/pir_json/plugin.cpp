@@ -24,7 +24,7 @@ OARLOCK_PLUGIN("pir_json", "1.0", registrar) {
                         .probe = oarlock::pir_json::probe,
                         .read = oarlock::pir_json::read,
                         .write = oarlock::pir_json::write});
-  static constexpr oar_format_limits kLimits{sizeof kLimits, oarlock::pir_json::kMaxGraphBytes};
+  static constexpr oar_format_limits kLimits{sizeof kLimits, 512 << 20};
   registrar.add_interface("pir_json", OAR_FORMAT_LIMITS_INTERFACE, OAR_FORMAT_LIMITS_MAJOR,
                           &kLimits);
 }

@@ -269,8 +269,6 @@ void write(Program program, Sink& sink) {
   paddle::require_counterparts(program, "PIR", has_counterpart);
   std::string text;
   Writer(program).write().append_to(text);
-  require(text.size() <= kMaxGraphBytes, "the graph is larger than the limit of ",
-          kMaxGraphBytes >> 20, " MiB");
   paddle::write_weights(program, sink);
   sink.append(sink.path(), text);
 }

@@ -1,8 +1,8 @@
 #include "plugin/formats.hpp"
 
 #include <sys/stat.h>
-#include <algorithm>
 
+#include <algorithm>
 #include <functional>
 #include <set>
 
@@ -201,15 +201,16 @@ using Append = std::function<void(const char* file, std::string_view bytes)>;
 
 void write(const Program& program, const fs::path& path, const oar_options* options,
            const Append& append) {
-  struct Sink : oar_sink {
-    const Append& target;
-  };
-  const auto forward = [](oar_sink* sink, const char* file, const void* data, size_t size) {
-    return guard(
-        [&] { static_cast<Sink*>(sink)->target(file, {static_cast<const char*>(data), size}); });
-  };
-  Sink sink{{sizeof(oar_sink), path.c_str(), forward, options}, append};
   const FormatRecord& format = choose_writer(path);
+  auto take = [&, total = size_t{0}](const char* file, const void* data, size_t size) mutable {
+    if (file == path) check_size(format, total += size);  // Or it would never be read back.
+    append(file, {static_cast<const char*>(data), size});
+  };
+  struct Sink : oar_sink, decltype(take) {};
+  const auto forward = [](oar_sink* sink, const char* file, const void* data, size_t size) {
+    return guard([&] { (*static_cast<Sink*>(sink))(file, data, size); });
+  };
+  Sink sink{{sizeof(oar_sink), path.c_str(), forward, options}, take};
   check(format.def.write(format.def.data, &program, &sink));
 }
 

@@ -100,3 +100,16 @@ def test_too_large_a_file(tmp_path, suffix, limit):
     oarlock.load_program(DIGITS_MODEL).save(file := tmp_path / f"model{suffix}")
     os.truncate(file, (limit + 1) * MIB)
     assert f"larger than the limit of {limit} MiB" in refusal(file)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", [".json", ".pdmodel"])
+def test_too_large_a_graph_does_not_replace_a_model(tmp_path, suffix):
+    program = oarlock.load_program(DIGITS_MODEL)
+    program.save(file := tmp_path / f"model{suffix}")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with program.edit() as builder:
+        builder.input("x" * 513 * MIB, oarlock.ir.TensorType("float32", (1,)))
+    with pytest.raises(oarlock.Error, match="larger than the limit of 512 MiB"):
+        program.save(file)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
