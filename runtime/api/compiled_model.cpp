@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/bridge.hpp"
+#include "api/squeezed_output.hpp"
 #include "api/trim_heap.hpp"
 
 namespace oarlock::api {
@@ -37,16 +38,10 @@ ProfileEvent describe(const exec::StepTiming& timing) {
   return event;
 }
 
-// The one place where a rank may depend on a run.
-ir::Variable without_unit_axes(ir::Variable output, const ir::Attribute* axes) {
+ir::Variable squeezed(ir::Variable output, const ir::Attribute* axes) {
   if (!axes) return output;
-  const Ints dims = output.tensor().dims();
-  const Ints named = axes->items<int64_t>();
-  ir::Dims kept;
-  for (int64_t axis = 0; axis < std::ssize(dims); ++axis) {
-    if (dims[axis] != 1 || std::ranges::count(named, axis) == 0) kept.push_back(dims[axis]);
-  }
-  return output.view(output.tensor().dtype(), kept);
+  const auto kept = without_unit_axes(output.tensor().dims(), axes->items<int64_t>());
+  return output.view(output.tensor().dtype(), Ints(kept));
 }
 
 void check_device(const TensorInfo& wanted, Device given, const exec::Backend& chosen) {
@@ -110,9 +105,8 @@ std::vector<Tensor> CompiledModel::run(const std::vector<Tensor>& tensors,
   std::vector<Tensor> outputs;
   for (ir::Variable& output : session.run(variables, hooks)) {
     exec::mark_shared(output);
-    outputs.push_back(
-        to_tensor(without_unit_axes(std::move(output), squeezed_axes_[outputs.size()]),
-                  chosen_.name().c_str()));
+    outputs.push_back(to_tensor(squeezed(std::move(output), squeezed_axes_[outputs.size()]),
+                                chosen_.name().c_str()));
   }
   return outputs;
 }

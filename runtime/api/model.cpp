@@ -7,6 +7,7 @@
 #include "api/eager/function.hpp"
 #include "api/fork_delay.hpp"
 #include "api/ports.hpp"
+#include "api/squeezed_output.hpp"
 #include "ir/lowering.hpp"
 #include "oarlock/functions.hpp"
 #include "oarlock/session.hpp"
@@ -68,12 +69,7 @@ std::vector<Squeezing> squeezings_of(const Program& program) {
 Tensor squeezed(const Tensor& output, const Squeezing& squeezing) {
   // A gradient's forward program may have dropped the axes already.
   if (output.shape().size() != squeezing.rank) return output;
-  Shape kept;
-  for (int64_t axis = 0; axis < output.ndim(); ++axis) {
-    const int64_t size = output.shape()[axis];
-    if (size != 1 || std::ranges::count(squeezing.axes, axis) == 0) kept.push_back(size);
-  }
-  return reshape(output, kept);
+  return reshape(output, api::without_unit_axes(output.shape(), squeezing.axes));
 }
 
 }  // namespace

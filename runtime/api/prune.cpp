@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "api/bridge.hpp"
@@ -70,13 +71,14 @@ void prune_in_place(ir::Program& program, const std::vector<std::string>& feeds,
   for (const std::string& name : feeds)
     fed.push_back(find_value(program, name, ir::builtin().input));
   std::unordered_set<const ir::Operation*> inputs, outputs;
+  std::unordered_map<std::string_view, const ir::Attribute*> squeezes;
+  for (const ir::Operation* old : api::port_operations(program, ir::builtin().output))
+    squeezes.emplace(api::name_of_port(*old), old->attr("squeeze"));
   for (const std::string& name : fetches) {
     ir::Value* value = find_value(program, name, ir::builtin().output);
     std::vector<oar_named_attr> attrs{named(name)};
-    for (const ir::Operation* old : api::port_operations(program, ir::builtin().output)) {
-      if (api::name_of_port(*old) == name && old->attr("squeeze") && attrs.size() == 1)
-        attrs.push_back({to_abi(std::string_view("squeeze")), old->attr("squeeze")});
-    }
+    if (const ir::Attribute* axes = squeezes[name])
+      attrs.push_back({to_abi(std::string_view("squeeze")), axes});
     outputs.insert(builder.create({ir::builtin().output->name, {value}, attrs}));
   }
   builder.point = {program.body, program.body->first};
