@@ -21,6 +21,8 @@ ENTER = """
 mount --rbind /dev "$0/dev"; mount -t proc proc "$0/proc"; mount --bind "$1" "$0/ccache"
 exec env -i "${@:2}"
 """
+# The way to the package index, and the locale, which is part of ccache's key.
+INHERITED = "(?i)_proxy$|_INDEX_URL|^LANG$|^LC_"
 
 
 class Debian:
@@ -30,9 +32,8 @@ class Debian:
         tool("mmdebstrap", f"--variant={variant}", include, "bookworm", self.root)
         for name in ("proc", "ccache"):
             (self.root / name).mkdir(exist_ok=True)
-        # The tree reaches the package index as this machine does.
         shutil.copy("/etc/ssl/certs/ca-certificates.crt", self.root / "certificates.crt")
-        self.env = {k: v for k, v in os.environ.items() if re.search("(?i)_proxy$|_INDEX_URL", k)}
+        self.env = {k: v for k, v in os.environ.items() if re.search(INHERITED, k)}
         self.env |= {"PATH": "/usr/bin:/usr/sbin", "HOME": "/root", "PIP_CERT": "/certificates.crt"}
 
     def run(self, *command, env=None, **options):
