@@ -1,11 +1,10 @@
 """Writes each differential case in both formats, and has Paddle run what was written."""
 
-import numpy as np
 import pytest
 from paddle_cases import CASES, NEW, OLD
 from paddle_cases.case import GpuCase
 from paddle_exports import QUICK_SHARE, exported, feeds_of
-from test_paddle_differential import assert_same
+from paddle_results import assert_all_same
 
 import oarlock
 from converting import outputs_of, run_on_paddle, save_with_inputs
@@ -36,12 +35,6 @@ DIFFERENCES = {
 
 def is_quick(case):
     return int(case.key, 16) % (4 * QUICK_SHARE) == 0
-
-
-def assert_all_same(outputs, results):
-    expected = np.load(results).values()
-    for number, (got, want) in enumerate(zip(outputs.values(), expected, strict=True)):
-        assert_same(got, want, f"output {number}")
 
 
 def cases_of(route):
@@ -107,7 +100,7 @@ def test_paddle_gives_the_same_results(converted, route, case):
     for part, reason in DIFFERENCES.get(route, {}).items():
         if part in case.source:
             pytest.skip(reason)
-    assert_all_same(outputs_of(graph), results)
+    assert_all_same(outputs_of(graph), results, f"Paddle {route[1]}")
 
 
 @pytest.mark.slow
@@ -122,4 +115,4 @@ def test_what_paddle_runs_only_on_a_gpu_keeps_its_meaning(pytestconfig, tmp_path
     oarlock.load_program(folder / "fixed").save(tmp_path / f"model{suffix}")
     session, feeds = oarlock.Session(tmp_path), feeds_of(case)
     outputs = session.run({x.name: feeds[x.name] for x in session.inputs})
-    assert_all_same(outputs, folder / "fixed.npz")
+    assert_all_same(outputs, folder / "fixed.npz", "cpu")

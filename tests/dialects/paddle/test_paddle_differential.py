@@ -1,14 +1,12 @@
 """Compares oarlock with Paddle 2.6.2 and 3.3.1 on the small programs of paddle_cases."""
 
-import numpy as np
 import pytest
 from paddle_cases import CASES
 from paddle_exports import exported, feeds_of, is_quick
+from paddle_results import assert_all_same
 
 import oarlock
 
-# Paddle's float64 kernels use float32 constants and attributes in places.
-TOLERANCES = {"float16": 1e-3, "float32": 1e-5, "float64": 1e-6}
 SETTINGS = [("reference", {"passes": "off"}), ("cpu", {})]
 MADE_BY_LOWERING = {
     "checked_lod",
@@ -31,15 +29,6 @@ WITHOUT_ORACLE = {
 }
 
 
-def assert_same(got, want, label):
-    assert (got.dtype, got.shape) == (want.dtype, want.shape), label
-    if want.dtype.kind == "f":
-        tolerance = TOLERANCES[want.dtype.name]
-        np.testing.assert_allclose(got, want, tolerance, tolerance, err_msg=label)
-    else:
-        np.testing.assert_array_equal(got, want, label)
-
-
 @pytest.mark.parametrize(
     ("version", "case"),
     [
@@ -58,13 +47,10 @@ def test_gives_paddles_results(pytestconfig, version, case):
     recorded = sorted(exported(version, case, pytestconfig).glob("*.npz"))
     assert recorded
     for results in recorded:
-        expected = list(np.load(results).values())
         for device, options in SETTINGS:
             session = oarlock.Session(results.with_suffix(""), device, 1, options=options)
             outputs = session.run({x.name: feeds[x.name] for x in session.inputs})
-            assert len(outputs) == len(expected)
-            for number, (got, want) in enumerate(zip(outputs.values(), expected, strict=True)):
-                assert_same(got, want, f"output {number} of {results.stem} on {device}")
+            assert_all_same(outputs, results, device)
 
 
 @pytest.mark.slow
