@@ -64,10 +64,13 @@ WITHOUT_COUNTERPART = ["atan2", "conv_filter_gradient", "pool_gradient"]
 
 
 @pytest.mark.parametrize("name", WITHOUT_COUNTERPART)
-def test_an_operator_that_onnx_lacks_is_named(name, tmp_path):
+def test_an_operator_that_onnx_lacks_is_named_and_nothing_is_written(name, tmp_path):
     program = samples_of(OPERATORS[name])[0].program(FORMS[0])
-    with pytest.raises(oarlock.Error, match=f"tensor.{name}.* cannot be written as ONNX"):
+    with pytest.raises(
+        oarlock.Error, match=f"model.onnx: tensor.{name}: cannot be written as ONNX"
+    ):
         exported(str(program).encode(), tmp_path)
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("name", sorted(OPERATORS.keys() - WITHOUT_COUNTERPART))
@@ -99,12 +102,3 @@ def test_the_command_keeps_open_dimensions_and_channels_first(tmp_path):
     transposed = {node.output[0] for node in graph.node if node.op_type == "Transpose"}
     convolutions = [node for node in graph.node if node.op_type == "Conv"]
     assert convolutions and not any(transposed.intersection(node.input) for node in convolutions)
-
-
-def test_an_operator_without_a_counterpart_is_named_and_nothing_is_written(tmp_path):
-    text = b"""%x = builtin.input {name = "x"} : f32[2]
-               %y = tensor.atan2(%x, %x)
-               builtin.output(%y) {name = "y"}"""
-    with pytest.raises(oarlock.Error, match="model.onnx: tensor.atan2: cannot be written as ONNX"):
-        exported(text, tmp_path)
-    assert list(tmp_path.iterdir()) == []
