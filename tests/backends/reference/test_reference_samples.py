@@ -38,7 +38,9 @@ def retyped(sample, dtypes, dtype):
 
 
 def retyped_samples(name, dtypes, dtype):
-    return list(filter(None, (retyped(s, dtypes, dtype) for s in samples_of(OPERATORS[name]))))
+    samples = list(filter(None, (retyped(s, dtypes, dtype) for s in samples_of(OPERATORS[name]))))
+    assert samples, f"{name} has no sample of {dtypes}"
+    return samples
 
 
 def test_every_operator_has_a_kernel_and_all_but_control_flow_have_samples():
@@ -97,6 +99,5 @@ def test_every_integer_width_matches_numpy(name):
             samples = retyped_samples(name, ["float32"], dtype)
         else:
             samples = retyped_samples(name, ["int32", "int64"], dtype)
-        assert samples
         for sample in samples:
             check(sample)

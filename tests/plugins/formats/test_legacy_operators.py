@@ -142,7 +142,8 @@ def test_tensors_override_attributes_in_each_operators_own_order():
     model.op("slice", starts, "b", axes=[1], starts=[0], ends=[3])
     model.op("reduce_sum", "x", "c", dim=Variable("two"))
     model.fetch("a", "b", "c")
-    for got, want in zip(run(model, x=X).values(), [X.reshape(2, 12), X[:, 1:], X.sum(2)]):
+    wanted = [X.reshape(2, 12), X[:, 1:], X.sum(2)]
+    for got, want in zip(run(model, x=X).values(), wanted, strict=True):
         assert_same(got, want)
 
 
