@@ -30,7 +30,6 @@ def assert_same_bits(model, inputs):
         assert session.threads == threads
         for run in range(2):
             assert bits(session, inputs) == want, f"run {run} on {threads} threads"
-    return want
 
 
 @pytest.mark.parametrize("model", MODELS)

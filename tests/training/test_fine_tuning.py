@@ -8,7 +8,8 @@ import pytest
 
 import oarlock
 from backends.gpu import emulated_device
-from project import ROOT, corpus_model, paddle_python
+from converting import OLD, outputs_of, run_on_paddle
+from project import ROOT, corpus_model
 from running import DIGITS_MODEL, DIGITS_SAMPLE, run_process
 from support.compare import assert_close
 
@@ -204,8 +205,8 @@ def test_the_example_improves_ppocr_cls_and_paddle_runs_the_result(tmp_path):
 
     images = np.random.default_rng(0).uniform(-1, 1, (2, 3, 48, 192)).astype("float32")
     np.savez(tmp_path / "inputs.npz", x=images)
-    run_process(paddle_python("2.6.2"), ROOT / "tests/paddle_runner.py", graph)
-    (paddles,) = np.load(tmp_path / "outputs.npz").values()
+    run_on_paddle(OLD, [graph])
+    (paddles,) = outputs_of(graph).values()
     (ours,) = oarlock.Session(graph).run([images]).values()
     assert_close(ours, paddles, tolerance=1e-4)
 

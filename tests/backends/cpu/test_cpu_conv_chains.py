@@ -9,6 +9,7 @@ from cpu_cases.convolutions import WINOGRAD_TOLERANCE
 from cpu_harness import difference
 
 import oarlock
+from support.programs import reference_session
 
 
 class Network(Case):
@@ -44,10 +45,10 @@ def steps_run(program):
     return [step.op for step in oarlock.Session(program, threads=1).placement]
 
 
-def check(program, inputs, threads=(1, 2, 3, 8), tolerance=WINOGRAD_TOLERANCE):
-    want = oarlock.Session(program, "reference", options={"passes": "off"}).run(inputs)["y"]
+def check(program, inputs, threads=(1, 2, 3, 8)):
+    want = reference_session(program).run(inputs)["y"]
     results = [oarlock.Session(program, threads=count).run(inputs)["y"] for count in threads]
-    assert difference(results[0], want, tolerance) is None
+    assert difference(results[0], want, WINOGRAD_TOLERANCE) is None
     assert len({result.tobytes() for result in results}) == 1
 
 

@@ -7,7 +7,7 @@ import pytest
 from generated_project import files_of
 
 import oarlock
-from corpus_cases import Case
+from project import corpus_model
 from running import COUNT_UP, DIGITS_MODEL, DIGITS_SAMPLE, command, identity
 
 TWO_INPUTS = b"""
@@ -97,7 +97,7 @@ def test_the_self_test_takes_other_inputs_where_made_up_ones_fail(tmp_path):
 
 
 def test_the_command_and_python_give_the_same_files_each_time(tmp_path):
-    model = Case("ppocr_cls").folder
+    model = corpus_model("ppocr_cls")
     command(
         "codegen",
         model,
@@ -120,7 +120,7 @@ def test_the_command_and_python_give_the_same_files_each_time(tmp_path):
 
 
 def test_variants_share_weights_and_kernels_and_no_others_are_copied(tmp_path):
-    model, shapes = Case("ppocr_cls").folder, [(1, 3, 48, 192), (4, 3, 48, 160)]
+    model, shapes = corpus_model("ppocr_cls"), [(1, 3, 48, 192), (4, 3, 48, 160)]
     oarlock.codegen(model, tmp_path / "one", shapes={"x": shapes[0]})
     oarlock.codegen(model, tmp_path / "two", shapes={"x": shapes})
     one, two = files_of(tmp_path / "one"), files_of(tmp_path / "two")

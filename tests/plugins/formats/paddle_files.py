@@ -10,7 +10,7 @@ DTYPE_CODES = {
     "bool": 0, "int16": 1, "int32": 2, "int64": 3, "float16": 4, "float32": 5, "float64": 6,
     "uint8": 20, "int8": 21, "complex64": 23,
 }  # fmt: skip
-TENSOR, FEED, FETCH, SCOPES, ARRAY = 7, 9, 10, 11, 13
+TENSOR, FEED, FETCH, ARRAY = 7, 9, 10, 13
 
 
 def varint(value):

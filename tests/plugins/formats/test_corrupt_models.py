@@ -8,7 +8,8 @@ from paddle_files import Legacy, Pir, affine, field
 
 import oarlock
 from oarlock import _core
-from project import DIGITS, corpus_model
+from project import corpus_model
+from running import DIGITS_MODEL
 
 EXTREMES = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 7, 13, 255, 2**31 - 1, 2**40, 2**63 - 1]
 MODELS = ["digits", "while_if_pir", "while_if_legacy", "mtcnn_pnet", "lenet_per_variable"]
@@ -18,7 +19,7 @@ LARGER = ["bilstm_pir", "bilstm_legacy", "ppocr_cls_slim"]
 @pytest.fixture(params=[*MODELS, *(pytest.param(name, marks=pytest.mark.slow) for name in LARGER)])
 def files(request, tmp_path):
     """A model's graph and weights, as bytes."""
-    folder = DIGITS / "model" if request.param == "digits" else corpus_model(request.param)
+    folder = DIGITS_MODEL if request.param == "digits" else corpus_model(request.param)
     oarlock.load_program(folder).save(tmp_path / "model.json")
     graph = next(
         p
