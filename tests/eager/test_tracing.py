@@ -5,9 +5,8 @@ import pytest
 from eager_cases import CASES, SIZES, evaluate, inputs_of
 
 import oarlock
+from converting import NEW, OLD, outputs_of, run_on_paddle, save_with_inputs
 from oarlock import InputSpec
-from project import ROOT, paddle_python
-from running import run_process
 
 TRACED_CASES = [case for case in CASES if inputs_of(case, SIZES[0])]
 
@@ -33,24 +32,6 @@ def assert_as_eager(case, outputs):
         np.testing.assert_allclose(got, want.numpy(), 1e-5, 1e-5, err_msg=case, strict=True)
 
 
-def run_in_paddle(graphs, version="3.3.1"):
-    run_process(paddle_python(version), ROOT / "tests/paddle_runner.py", *graphs)
-    errors = [graph.with_name("error.txt") for graph in graphs]
-    return [
-        error.read_text()[-600:]
-        if error.exists()
-        else list(np.load(error.with_name("outputs.npz")).values())
-        for error in errors
-    ]
-
-
-def saved(program, inputs, folder, suffix=".json"):
-    folder.mkdir()
-    np.savez(folder / "inputs.npz", **inputs)
-    program.save(graph := folder / f"model{suffix}")
-    return graph
-
-
 @pytest.mark.parametrize("case", TRACED_CASES)
 def test_a_traced_case_runs_in_a_session(case):
     assert_as_eager(case, oarlock.Session(trace(case)).run(inputs_of(case, SIZES[1])).values())
@@ -60,13 +41,12 @@ def test_a_traced_case_runs_in_a_session(case):
 def test_traced_cases_run_in_paddle(tmp_path, every):
     cases = TRACED_CASES[::every]
     graphs = [
-        saved(trace(case), inputs_of(case, SIZES[1]), tmp_path / str(index))
+        save_with_inputs(trace(case), tmp_path / str(index), ".json", inputs_of(case, SIZES[1]))
         for index, case in enumerate(cases)
     ]
-    found = dict(zip(cases, run_in_paddle(graphs)))
-    assert {case: error for case, error in found.items() if isinstance(error, str)} == {}
-    for case, outputs in found.items():
-        assert_as_eager(case, outputs)
+    run_on_paddle(NEW, graphs)
+    for case, graph in zip(cases, graphs):
+        assert_as_eager(case, outputs_of(graph).values())
 
 
 @pytest.fixture(scope="module")
@@ -104,14 +84,13 @@ def test_a_network_keeps_its_names_and_takes_any_size(network):
             np.testing.assert_allclose(got, want.numpy(), 1e-5, 1e-5, strict=True)
 
 
-@pytest.mark.parametrize(("suffix", "version"), [(".json", "3.3.1"), (".pdmodel", "2.6.2")])
+@pytest.mark.parametrize(("suffix", "version"), [(".json", NEW), (".pdmodel", OLD)])
 def test_paddle_runs_a_saved_network(network, tmp_path, suffix, version):
     function, program = network
     image = oarlock.randn([2, 3, 6, 8])
-    graph = saved(program, {"image": image.numpy()}, tmp_path / "model", suffix)
-    (outputs,) = run_in_paddle([graph], version)
-    assert not isinstance(outputs, str), outputs
-    for got, want in zip(outputs, function(image), strict=True):
+    graph = save_with_inputs(program, tmp_path / "model", suffix, {"image": image.numpy()})
+    run_on_paddle(version, [graph])
+    for got, want in zip(outputs_of(graph).values(), function(image), strict=True):
         np.testing.assert_allclose(got, want.numpy(), 1e-5, 1e-5, strict=True)
 
 
