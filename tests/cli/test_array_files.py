@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from running import command, identity
+from support.programs import DTYPES
 
 X = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 
@@ -50,10 +51,9 @@ def test_every_way_of_saving_reads_the_same(copy, tmp_path, name):
     np.testing.assert_array_equal(np.load(tmp_path / "out.npz")["y"], X, strict=True)
 
 
-@pytest.mark.parametrize("dtype", "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())
-def test_every_dtype_is_read_and_written(copy, tmp_path, dtype):
-    x = (X * (1 + 2j) if dtype[0] == "c" else X).astype(dtype)
-    name = "bool" if dtype == "?" else f"{x.dtype.kind}{8 * x.itemsize}"
+@pytest.mark.parametrize("name", DTYPES)
+def test_every_dtype_is_read_and_written(copy, tmp_path, name):
+    x = (X * (1 + 2j) if name[0] == "c" else X).astype(DTYPES[name])
     copy("--input", saved(np.save, x.astype(x.dtype.newbyteorder())), f"{name}[?,?,?]", "out.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), x, strict=True)
 

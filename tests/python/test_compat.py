@@ -191,10 +191,8 @@ def test_exec_names_what_is_wrong_with_its_command():
 
 def test_a_gpu_backend_without_a_device_is_no_gpu():
     code = """
-        import oarlock.compat
-        oarlock.compat.install()
         import paddle
         print(paddle.is_compiled_with_cuda(), paddle.is_compiled_with_rocm(), paddle.get_device())
     """
     hidden = {"CUDA_VISIBLE_DEVICES": -1, "HIP_VISIBLE_DEVICES": -1}
-    assert python(code, env=hidden).stdout == "False False cpu\n"
+    assert installed(code, env=hidden).stdout == "False False cpu\n"

@@ -7,7 +7,8 @@ import pytest
 
 import oarlock
 from oarlock import inference, static
-from running import DIGITS, DIGITS_MODEL
+from project import DIGITS
+from running import DIGITS_MODEL
 
 
 @pytest.fixture(scope="module")

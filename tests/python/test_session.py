@@ -11,7 +11,8 @@ import pytest
 
 import oarlock
 from project import DIGITS
-from running import DIGITS_MODEL, DIGITS_SAMPLE, PROBE_PLUGIN, identity, run_process
+from running import DIGITS_MODEL, DIGITS_SAMPLE, PROBE_PLUGIN, identity, python, run_process
+from support.programs import DTYPES
 
 IMAGE = np.load(DIGITS_SAMPLE)
 SUBTRACT = b"""
@@ -142,11 +143,10 @@ def test_an_input_may_be_broadcast():
     assert np.array_equal(only_output(session, twice), only_output(session, twice.copy()))
 
 
-@pytest.mark.parametrize("dtype", "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())
+@pytest.mark.parametrize("name", DTYPES)
 @pytest.mark.parametrize("shape", [(), (0, 3), (2, 3)])
-def test_every_dtype_crosses_both_ways(dtype, shape):
-    x = np.arange(1, 7)[: np.prod(shape, dtype=int)].reshape(shape).astype(dtype)
-    name = "bool" if dtype == "?" else f"{x.dtype.kind}{8 * x.itemsize}"
+def test_every_dtype_crosses_both_ways(name, shape):
+    x = np.arange(1, 7)[: np.prod(shape, dtype=int)].reshape(shape).astype(DTYPES[name])
     y = only_output(oarlock.Session(identity(f"{name}{list(shape)}").encode()), x)
     np.testing.assert_array_equal(y, x, strict=True)
 
@@ -187,7 +187,7 @@ placed = oarlock.Session({SUBTRACT}, device="faulty").placement
 print([(p.backend, p.is_fallback) for p in placed if p.op == "tensor.sub"])
 oarlock.Session({SUBTRACT}, device="faulty", strict=True)
 """
-    result = run_process(sys.executable, "-c", code, status=1)
+    result = python(code, status=1)
     assert result.stdout == "[('cpu', True)]\n"
     assert "tensor.sub" in result.stderr.rpartition("oarlock.Error:")[2]
 

@@ -6,19 +6,12 @@ import resource
 import pytest
 
 import oarlock
+from plugins.formats.paddle_files import field
 from running import DIGITS_MODEL, command
 from support.sanitizer import IS_SANITIZED
 
 MAX_OPERATORS = 500_000
 MIB = 1 << 20
-
-
-def field(number, contents):
-    """A length-delimited field of protobuf."""
-    size, header = len(contents), [number << 3 | 2]
-    while size >= 128:
-        size, header = size >> 7, [*header, size & 127 | 128]
-    return bytes([*header, size]) + contents
 
 
 def pir(count):
