@@ -232,8 +232,8 @@ def edit_at_random(b, choose):
             values += [argument for region in op.regions for argument in region.arguments]
         try:
             choose(steps)()
-        except oarlock.Error:
-            continue
+        except oarlock.Error as error:
+            assert error.code != "internal", error
 
 
 @pytest.mark.parametrize("in_a_pattern", [False, True])
@@ -250,9 +250,11 @@ def test_random_edits_give_a_sound_program_or_an_error(in_a_pattern):
         try:
             with model.edit() as b:
                 b.apply_patterns(pattern) if in_a_pattern else edit_at_random(b, choose)
+        except oarlock.Error as error:
+            assert error.code != "internal", (seed, error)
+            outcomes.add("refused")
+        else:
             assert names(oarlock.load_program(f"oir 1\n{model}".encode())) == names(model)
             oarlock.optimize(model)
             outcomes.add("sound")
-        except oarlock.Error:
-            outcomes.add("refused")
     assert outcomes == {"sound", "refused"}
