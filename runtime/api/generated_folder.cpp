@@ -32,6 +32,28 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return {fs::directory_iterator(folder), fs::directory_iterator()};
 }
 
+// By renames within the folder, which may be a mount of its own. A failure takes them back.
+void replace_entries(const fs::path& folder, const fs::path& source) {
+  const fs::path work = folder / source.filename();
+  std::vector<std::pair<fs::path, fs::path>> moves;
+  for (const fs::path& old : entries_of(folder))
+    moves.emplace_back(old, work / "old" / old.filename());
+  for (const fs::path& entry : entries_of(source))
+    moves.emplace_back(work / "new" / entry.filename(), folder / entry.filename());
+  size_t done = 0;
+  std::error_code ignored;
+  try {
+    fs::create_directories(work / "old");
+    fs::copy(source, work / "new", fs::copy_options::recursive);
+    for (; done < moves.size(); ++done) fs::rename(moves[done].first, moves[done].second);
+  } catch (...) {
+    for (; done > 0; --done) fs::rename(moves[done - 1].second, moves[done - 1].first);
+    fs::remove_all(work, ignored);
+    throw;
+  }
+  fs::remove_all(work, ignored);
+}
+
 }  // namespace
 
 GeneratedFolder::GeneratedFolder(const fs::path& folder) {
@@ -84,7 +106,7 @@ void GeneratedFolder::write(const fs::path& relative, std::string_view contents)
   manifest_ += manifest_line(normal, contents);
 }
 
-void GeneratedFolder::commit() {
+void GeneratedFolder::commit() try {
   write(kManifest, std::string(manifest_));
   require_only_generated_files();
   if (!fs::exists(folder_)) return fs::rename(staging_, folder_);
@@ -94,8 +116,9 @@ void GeneratedFolder::commit() {
       ::renameat2(AT_FDCWD, staging_.c_str(), AT_FDCWD, folder_.c_str(), RENAME_EXCHANGE) == 0) {
     return;
   }
-  for (const fs::path& old : entries_of(folder_)) fs::remove_all(old);
-  fs::copy(staging_, folder_, fs::copy_options::recursive);
+  replace_entries(folder_, staging_);
+} catch (const fs::filesystem_error& error) {
+  fail_to_write(folder_, error.code());
 }
 
 }  // namespace oarlock::api

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* So many calls work and the next fails, which makes this negative. */
@@ -38,6 +40,14 @@ int fflush(FILE* file) { return file && fails_for(fileno(file)) ? EOF : REAL(ffl
 
 ssize_t write(int descriptor, const void* data, size_t size) {
   return fails_for(descriptor) ? -1 : REAL(write)(descriptor, data, size);
+}
+
+ssize_t writev(int descriptor, const struct iovec* parts, int count) {
+  return fails_for(descriptor) ? -1 : REAL(writev)(descriptor, parts, count);
+}
+
+ssize_t sendfile(int to, int from, off_t* offset, size_t size) {
+  return fails() ? -1 : REAL(sendfile)(to, from, offset, size);
 }
 
 int fsync(int descriptor) { return fails() ? -1 : REAL(fsync)(descriptor); }

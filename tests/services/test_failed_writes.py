@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from project import BUILD
-from running import DIGITS_MODEL, DIGITS_SAMPLE, command, python
+from running import DIGITS_MODEL, DIGITS_SAMPLE, command, identity, python
 from support.sanitizer import preloading
 
 LIBRARY = BUILD / "tests/services/failing_writes.so"
@@ -64,10 +64,11 @@ def test_saving_from_python(tmp_path, suffix):
     assert len(left) >= 3 and set(left) == {"old"}
 
 
-def failures_of(*arguments):
+def failures_of(*arguments, **options):
     """Runs the command once for each of its writes, failing that one."""
     for count in itertools.count():
-        result = command(*arguments, env={**PRELOAD, "WRITES_UNTIL_FAILURE": count}, status=(0, 1))
+        env = {**PRELOAD, "WRITES_UNTIL_FAILURE": count}
+        result = command(*arguments, env=env, status=(0, 1), **options)
         if result.returncode == 0:
             assert count >= 3
             return
@@ -85,3 +86,32 @@ def test_the_commands_files(tmp_path, verb, flag, name):
     for _ in failures_of(verb, DIGITS_MODEL, "--input", DIGITS_SAMPLE, flag, target, *runs):
         assert list(tmp_path.iterdir()) == [target] and target.read_text() == "old"
     assert target.stat().st_size > 100
+
+
+def files_in(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_a_picture(tmp_path):
+    (target := tmp_path / "model.dot").write_text("old")
+    for _ in failures_of("viz", DIGITS_MODEL, "--output", target):
+        assert files_in(tmp_path) == {target: b"old"}
+    assert "digraph" in target.read_text()
+
+
+@pytest.mark.parametrize("where", [".", "project"], ids=["from outside", "from inside"])
+def test_a_generated_project(tmp_path, where):
+    (model := tmp_path / "model.oir").write_text(identity("f32[2]"))
+    generate = "codegen", model, "--out", tmp_path / "project", "--name"
+    command(*generate, "old")
+    old_files = files_in(tmp_path)
+    for _ in failures_of(*generate, "fresh", cwd=tmp_path / where):
+        assert files_in(tmp_path) == old_files
+    names = " ".join(path.name for path in files_in(tmp_path))
+    assert "fresh_model" in names and "old_model" not in names and ".oarlock" not in names
+
+
+def test_a_new_plugins_project(tmp_path):
+    for _ in failures_of("new", "dialect", "mine", cwd=tmp_path):
+        assert not files_in(tmp_path)
+    assert (tmp_path / "mine/CMakeLists.txt").exists()
