@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "oarlock/onnx/dtypes.hpp"
+#include "oarlock/sdk/user_files.hpp"
 
 namespace oarlock::onnx_model {
 namespace {
@@ -53,6 +54,13 @@ fs::path external_file(std::string_view location, const fs::path& model) {
   return file;
 }
 
+[[noreturn]] void refuse_short_file(const fs::path& file, std::string_view location) {
+  std::string head(512, '\0');
+  head.resize(std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+  const char* mistake = download_mistake(head);
+  fail("its data file '", location, "' is cut short", mistake ? cat(": ", mistake) : "");
+}
+
 Variable read_external(const wire::Tensor& stored, DataFiles& files, DType dtype, const Dims& dims,
                        uint64_t bytes) {
   require(files.model_path, "its data is in another file, so the model must be loaded by its path");
@@ -61,7 +69,7 @@ Variable read_external(const wire::Tensor& stored, DataFiles& files, DType dtype
   const uint64_t offset = number_setting(stored, "offset", 0), size = fs::file_size(file);
   const uint64_t length = number_setting(stored, "length", bytes);
   require(length == bytes, "its data has ", length, " bytes, but its shape needs ", bytes);
-  require(offset <= size && bytes <= size - offset, "its data file '", location, "' is cut short");
+  if (offset > size || bytes > size - offset) refuse_short_file(file, location);
   require((files.bytes_read[file] += bytes) / kMaxRereads <= std::max(size, kSmallFileBytes),
           "its data file '", location, "' is read more than the limit of ", kMaxRereads, " times");
   Variable variable = Variable::allocate(dtype, dims);

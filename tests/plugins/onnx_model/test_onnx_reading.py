@@ -65,6 +65,13 @@ def test_external_data(tmp_path):
         run((folder / "m.onnx").read_bytes())
 
 
+def test_a_pointer_in_place_of_external_data_is_named(tmp_path):
+    folder = external_model(tmp_path, location="data/w", offset=4096)
+    (folder / "data/w").write_text("version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(oarlock.Error, match="'data/w' .* Git LFS pointer"):
+        run(folder)
+
+
 def test_many_tensors_cannot_each_copy_one_data_file(tmp_path):
     (tmp_path / "w").write_bytes(bytes(1 << 24))
     model = with_weight(onnx.numpy_helper.from_array(WEIGHT, "w"))
@@ -150,7 +157,8 @@ def test_damaged_files_load_or_raise(tmp_path):
             for damaged in [whole[:at], *changed]:
                 try:
                     oarlock.Session(damaged, threads=1)
-                except oarlock.Error:
+                except oarlock.Error as error:
+                    assert error.code != "internal", (at, error)
                     refused += 1
         print(refused > len(whole))
     """
