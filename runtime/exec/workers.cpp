@@ -30,7 +30,10 @@ void start_worker(size_t team_size, void (*work)(void*, size_t), void* data, siz
       team_size <=
           tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)) {
     static tbb::task_arena& arena = *new tbb::task_arena;
-    arena.enqueue([=] { work(data, seat); });
+    try {
+      arena.enqueue([=] { work(data, seat); });
+    } catch (const std::runtime_error&) {  // No thread started, but the queued work keeps its seat.
+    }
   } else {
     std::thread(work, data, seat).detach();
   }

@@ -1,5 +1,6 @@
 """Threads, signals and forks. Most run in an interpreter of their own."""
 
+import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import pytest
 
 import oarlock
 from project import BUILD
-from running import COUNT_THREADS, COUNT_UP, DIGITS_MODEL, PROBE_PLUGIN, python
+from running import COUNT_THREADS, COUNT_UP, DIGITS_MODEL, PROBE_PLUGIN, python, run_process
 
 PRELUDE = f"""
 import os, signal, sys, threading, time
@@ -49,6 +50,32 @@ def test_the_default_thread_count_follows_affinity():
         print(oarlock.Session(MODEL).threads)
     """
     assert script(code) == "1\n"
+
+
+def test_the_default_thread_count_follows_the_quota(tmp_path):
+    if run_process("unshare", "--map-root-user", "--mount", "true", status=(0, 1)).returncode:
+        pytest.skip("this user cannot make a namespace in which to mount a mock of the cgroups")
+    for group in tmp_path, tmp_path / "cpu":  # Of either version.
+        group.mkdir(exist_ok=True)
+        (group / "cpu.max").write_text("50000 100000\n")
+    with_mock = ["sh", "-c", 'mount --bind "$0" /sys/fs/cgroup && exec "$@"', tmp_path]
+    code = "import oarlock, sys; print(oarlock.Session(sys.argv[1]).threads)"
+    job = [sys.executable, "-c", code, DIGITS_MODEL]
+    assert run_process("unshare", "--map-root-user", "--mount", *with_mock, *job).stdout == "1\n"
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+def test_runs_go_on_when_no_thread_can_start(threads):
+    code = f"""
+        import resource
+        want = bits(oarlock.Session(MODEL, threads=1))
+        session = oarlock.Session(MODEL, threads={threads})
+        if os.getuid() == 0:
+            os.setuid(65534)  # The limit does not bind root.
+        resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
+        print(all(bits(session) == want for _ in range(20)))
+    """
+    assert script(code) == "True\n"
 
 
 def test_a_child_forked_after_a_run_gives_the_same_result_on_two_threads():

@@ -119,8 +119,8 @@ Program parse(std::string_view text) { return load_program(std::as_bytes(std::sp
 
 std::vector<Program> models() { return {load_program(DIGITS "/model"), parse(kLoop)}; }
 
-std::vector<Tensor> image() {
-  const Tensor pixels = Tensor::empty(DType::kF32, {1, 1, 32, 24});
+std::vector<Tensor> image(int64_t width = 24) {
+  const Tensor pixels = Tensor::empty(DType::kF32, {1, 1, 32, width});
   for (int64_t i = 0; i < pixels.size(); ++i) pixels.data<float>()[i] = static_cast<float>(i % 7);
   return {pixels};
 }
@@ -167,6 +167,22 @@ TEST_CASE("running a session, which then goes on") {
                          });
     CHECK(is_right);
   }
+}
+
+TEST_CASE("running on two threads, of which the caller fails") {
+  const std::vector<Tensor> inputs = image(512);
+  const Session session(models()[0], {.threads = 2});
+  const NamedTensors want = session.run(inputs);
+  bool is_right = true;
+  // Threads start and end when they will, so their blocks cannot be counted.
+  for (const bool lasting : {false, true}) {
+    const auto job = [&] { is_right &= same(session.run(inputs), want); };
+    int64_t count = 0;
+    for (session.release_memory(); attempt(job, count, lasting) != Outcome::kUntouched; ++count)
+      session.release_memory();
+    CHECK(count > 0);
+  }
+  CHECK(is_right);
 }
 
 TEST_CASE("calling an operator, and finding its gradient") {
