@@ -310,6 +310,8 @@ void read(const oar_source& source, Builder& builder) {
   Json document;
   const simdjson::error_code error = parser.parse(text.data(), text.size(), false).get(document);
   if (error == simdjson::MEMALLOC) throw std::bad_alloc();
+  require(error != simdjson::DEPTH_ERROR, "its JSON nests deeper than the limit of ",
+          parser.max_depth());
   require(error == simdjson::SUCCESS,
           "it is not valid JSON, so it is truncated or corrupt: ", simdjson::error_message(error));
   Reader(builder).read(parse_graph(document), source);

@@ -100,9 +100,8 @@ Backends::Backends(std::string_view device, const std::shared_ptr<const Options>
     // A backend that is itself a fallback falls only further down, so `reference` stays a pure
     // judge.
     const int32_t priority = record->def.fallback_priority;
-    if (record->is_host() && priority > 0 && (own_priority <= 0 || priority < own_priority)) {
+    if (record->is_host() && priority > 0 && (own_priority <= 0 || priority < own_priority))
       all_.push_back(std::make_shared<Backend>(*record, 0, options));
-    }
   }
 }
 

@@ -1,6 +1,5 @@
 #include "exec/schedule.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include "exec/segments.hpp"

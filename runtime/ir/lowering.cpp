@@ -141,9 +141,8 @@ void lower_block(Builder& builder, Block& block) {
 }
 
 int next_lowering_depth(const Operation& op) {
-  if (op.lowering_depth >= kMaxLoweringDepth + kMaxNesting) {
+  if (op.lowering_depth >= kMaxLoweringDepth + kMaxNesting)
     raise(OAR_ERROR_INTERNAL, cat("the lowering of ", op.name(), " never ends"));
-  }
   return op.lowering_depth + 1;
 }
 

@@ -12,9 +12,8 @@ namespace {
 constexpr uint64_t kOrderGap = uint64_t{1} << 32;
 
 bool has_no_effect(const Operation& op) {
-  if (op.record != builtin().yield && !(op.info.traits & (OAR_TRAIT_PURE | OAR_TRAIT_RANDOM))) {
+  if (op.record != builtin().yield && !(op.info.traits & (OAR_TRAIT_PURE | OAR_TRAIT_RANDOM)))
     return false;
-  }
   for (const Region* region : op.regions) {
     for (const Operation* inner = region->first; inner; inner = inner->next) {
       if (!has_no_effect(*inner)) return false;

@@ -61,13 +61,21 @@ Variable parse_elements(Lexer lexer, const Type& type, size_t& filled_bytes) {
   return tensor;
 }
 
+// Before anything is built. A line that starts by naming results holds an operator.
+void check_operator_count_of(std::string_view text) {
+  for (size_t at = 0, count = 0; at < text.size(); at = text.find('\n', at)) {
+    if ((at = text.find_first_not_of(" \t\r\n", at)) == text.npos || text[at] != '%') continue;
+    at = text.find_first_of("=:)/\n", at);
+    if (at != text.npos && text[at] == '=') sdk::check_operator_count(++count);
+  }
+}
+
 class Parser {
  public:
   Parser(std::string_view text, Builder& builder)
-      : lexer_(text),
-        builder_(builder),
-        context_(*builder.program.context),
-        counted_(text.data()) {}
+      : lexer_(text), builder_(builder), context_(*builder.program.context), counted_(text.data()) {
+    check_operator_count_of(text);
+  }
 
   void parse() {
     with_context([&] { return lexer_.describe(blamed_ ? blamed_ : lexer_.position()); },

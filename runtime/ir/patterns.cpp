@@ -1,6 +1,5 @@
 #include "ir/patterns.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 namespace oarlock::ir {
@@ -48,9 +47,8 @@ void drain(Builder& builder, std::vector<Operation*>& stack, oar_rewrite_fn patt
     if (op.info.is_erased) continue;
     const size_t touched_by_refresh = touched.size();
     builder.rewrite(op, pattern, data);
-    if (touched.size() > touched_by_refresh && --rewrites_left == 0) {
+    if (touched.size() > touched_by_refresh && --rewrites_left == 0)
       raise(OAR_ERROR_INTERNAL, cat("its patterns never stop rewriting ", op.describe()));
-    }
   }
 }
 

@@ -84,9 +84,8 @@ size_t byte_size(DType dtype, Ints shape) {
   for (const int64_t dim : shape) {
     require(dim >= 0, "the shape ", shape, " has a negative dimension");
     is_empty |= dim == 0;
-    if (dim > 0 && (__builtin_mul_overflow(bytes, dim, &bytes) || bytes > kMaxTensorBytes)) {
+    if (dim > 0 && (__builtin_mul_overflow(bytes, dim, &bytes) || bytes > kMaxTensorBytes))
       raise(OAR_ERROR_MEMORY, cat("a tensor of type ", dtype, shape, " is too large"));
-    }
   }
   return is_empty ? 0 : static_cast<size_t>(bytes);
 }

@@ -65,9 +65,8 @@ AtomicFiles::~AtomicFiles() {
 AtomicFiles::Pending& AtomicFiles::start(const fs::path& path) try {
   Pending pending{path, fs::weakly_canonical(fs::absolute(path))};
   const fs::file_status old = fs::status(pending.target);
-  if (fs::exists(old) && !fs::is_regular_file(old)) {
+  if (fs::exists(old) && !fs::is_regular_file(old))
     ir::raise(OAR_ERROR_IO, cat("cannot write ", path.string(), ": it is a folder or a device"));
-  }
   pending.temporary =
       pending.target.parent_path() / cat(".oarlock-", std::random_device()(), ".tmp");
   pending_.reserve(pending_.size() + 1);  // A file that is not listed would never be removed.
@@ -89,9 +88,8 @@ void AtomicFiles::append(const fs::path& path, std::string_view bytes) {
 
 void AtomicFiles::commit(const fs::path& graph) {
   for (const Pending& pending : pending_) {
-    if (std::fflush(pending.file.get()) != 0 || ::fsync(fileno(pending.file.get())) != 0) {
+    if (std::fflush(pending.file.get()) != 0 || ::fsync(fileno(pending.file.get())) != 0)
       fail_with_errno("write", pending.path);
-    }
   }
   if (!graph.empty()) settle_killed_save(fs::weakly_canonical(fs::absolute(graph)));
   // The graph takes its name last.

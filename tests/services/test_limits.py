@@ -74,6 +74,40 @@ def test_too_many_operators(tmp_path, write):
     assert f"more operators than the limit of {MAX_OPERATORS}" in refusal(file)
 
 
+def test_a_text_is_counted_before_it_is_built(tmp_path):
+    (file := tmp_path / "graph.oir").write_bytes(b"%a = some.thing(%ghost)\n" * (MAX_OPERATORS + 1))
+    assert "more operators than the limit" in refusal(file)
+
+
+@pytest.mark.parametrize(
+    "line", [b"// %a = b\n", b"  %a, // =\n", b"%a) {b = 1}\n", b"%a: f32[]) { %b = c\n"]
+)
+def test_other_lines_are_not_counted(tmp_path, line):
+    (file := tmp_path / "graph.oir").write_bytes(b"oir 1 ?\n" + line * (MAX_OPERATORS + 1))
+    assert "line 1, column 7" in refusal(file)
+
+
+DEEP = 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [
+        (lambda: b"oir 1\n" + b"some.thing region {" * DEEP, "deeper than the limit of 64"),
+        (lambda: b"%a = some.thing : " + b"list<" * DEEP, "deeper than the limit of 64"),
+        (lambda: b"%a = some.thing : f32[" + b"1," * DEEP + b"1]", "limit on rank is 12"),
+        (
+            lambda: pir(0).replace(b'"ops":[', b'"ops":[' + b"[" * DEEP + b"]" * DEEP),
+            "deeper than the limit of 1024",
+        ),
+    ],
+    ids=["regions", "types", "rank", "json"],
+)
+def test_too_deep_or_too_many_axes(tmp_path, contents, words):
+    (file := tmp_path / "graph").write_bytes(contents())
+    assert words in refusal(file)
+
+
 @pytest.mark.slow
 def test_as_many_operators_as_the_limit_are_saved_but_no_more(tmp_path):
     program = oarlock.load_program(text(MAX_OPERATORS))
