@@ -22,6 +22,7 @@ from benchmarks import (
     loops,
     machine,
     onnx_models,
+    short_waits,
     sizes,
     tables,
     turns,
@@ -33,6 +34,7 @@ from benchmarks.publish import publish, write_atomically
 from benchmarks.workloads import WORKLOADS
 
 SUITES = ["latency", "load", "sizes", "programs", "loops", "onnx", "ir", "generated", "eager"]
+SUITES += ["waits"]
 SELECTORS = ["suites", "workloads", "engines", "threads", "rounds"]
 
 
@@ -134,6 +136,9 @@ def measure(arguments: argparse.Namespace) -> Results:
     if "eager" in suites and {"oarlock", "paddle"} <= set(engines):
         with step("eager calls and training steps"):
             results["eager"] = eager.measure()
+    if "waits" in suites and "oarlock" in engines:
+        with step("the import and refusals"):
+            results["waits"] = short_waits.measure()
     return results
 
 

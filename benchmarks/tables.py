@@ -151,6 +151,12 @@ def ir_section(results: Results) -> str:
     return table(["Seconds", "Parse", "Optimise", "Print", "All"], [["100,000 operators", *row]])
 
 
+def waits_section(results: Results) -> str:
+    if not (waits := results.get("waits")):
+        return ""
+    return table(["", *waits], [["ms", *(f"{ms:.0f}" for ms in waits.values())]])
+
+
 def loops_section(results: Results) -> str:
     rows = [[f"`{name}`", *compared(engines)] for name, engines in results.get("loops", {}).items()]
     return table(["ms", "oarlock", "Paddle", "Lead"], rows) if rows else ""
@@ -218,6 +224,7 @@ def sections(results: Results) -> dict[str, str]:
         "sizes": sizes_section(results),
         "programs": programs_section(results),
         "ir": ir_section(results),
+        "waits": waits_section(results),
         "loops": loops_section(results),
         "eager": eager_section(results),
         "onnx": onnx_section(results),
