@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -95,7 +96,8 @@ def test_the_example_reads_a_folder_and_reports_bad_images(cluster, tmp_path):
     (images / "notes.txt").write_text("no image")
     example = [ROOT / "examples/ocr_folder.py", images, out := tmp_path / "out", *models]
     example += ["--characters", characters, "--address", cluster.address, "--workers", 2]
-    cluster.run(*example)
+    shown = cluster.run(*example)
+    assert re.search(r"\b4/4\b", shown.stdout + shown.stderr), "it shows its progress"
 
     rows = json.loads(cluster.run(JOBS, "read_table", out).stdout)
     rows.sort(key=lambda row: row["path"])

@@ -54,6 +54,12 @@ def test_gives_paddles_results(pytestconfig, version, case):
 
 
 @pytest.mark.slow
+def test_most_cases_also_run_with_open_dimensions(pytestconfig):
+    folders = [exported(v, case, pytestconfig) for case in CASES.values() for v in case.versions]
+    assert sum((folder / "open.npz").exists() for folder in folders) > 0.8 * len(folders)
+
+
+@pytest.mark.slow
 def test_every_operator_has_a_case(pytestconfig):
     used = {
         operation.name
