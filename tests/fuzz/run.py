@@ -100,10 +100,8 @@ class Target:
 
     def fuzz(self, seconds):
         """Counts processor time, from when the seeds and the corpus have been replayed."""
-        words = HERE / f"targets/{self.name}.dict"
-        dictionary = [f"-dict={words}"] if words.exists() else []
         process = self.start(
-            self.log, *dictionary, self.corpus, self.seeds, OARLOCK_FUZZ_FINDINGS=str(self.found)
+            self.log, self.corpus, self.seeds, OARLOCK_FUZZ_FINDINGS=str(self.found)
         )
         began, spent = None, 0
         try:
