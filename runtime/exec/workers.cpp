@@ -32,7 +32,7 @@ void start_worker(size_t team_size, void (*work)(void*, size_t), void* data, siz
     static tbb::task_arena& arena = *new tbb::task_arena;
     try {
       arena.enqueue([=] { work(data, seat); });
-    } catch (const std::runtime_error&) {  // No thread started, but the queued work keeps its seat.
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): queued, without a thread
     }
   } else {
     std::thread(work, data, seat).detach();
