@@ -78,13 +78,8 @@ def test_pip_says_what_a_build_from_git_lacks_and_then_builds(tmp_path):
 
     debian.run("apt-get", "update")
     debian.run("apt-get", "install", "--yes", "--no-install-recommends", *packages.split())
-    like_dev = {
-        "CC": "cc",
-        "CXX": "c++",
-        "CCACHE_BASEDIR": "/tmp",
-        "SKBUILD_BUILD_DIR": "build/pip",
-    }
-    debian.run(*install, env=like_dev)
+    # Without pip's random paths, the next run of this test hits the cache.
+    debian.run(*install, env={"CCACHE_BASEDIR": "/tmp", "SKBUILD_BUILD_DIR": "build/pip"})
     assert "314159" in debian.run("/venv/bin/python", "/oarlock/examples/digits/read.py").stdout
 
 
@@ -93,8 +88,5 @@ def test_the_readmes_two_commands_work_from_a_fresh_clone(tmp_path):
     tool("git", "clone", ROOT, debian.root / "oarlock")
     result = debian.run("/oarlock/dev", "run")
     assert "314159" in result.stdout and "Leaving out the cuda backend" in result.stderr
-    # Some that need Paddle, the corpus, CUDA, oneDNN, or only the build.
-    tests = ["python/test_package.py", "python/test_static.py", "backends/onednn"]
-    tests += ["backends/gpu/test_gpu_vendor_builds.py", "layering"]
-    report = debian.run("/oarlock/dev", "test", *(f"tests/{name}" for name in tests)).stdout
+    report = debian.run("/oarlock/dev", "test").stdout
     assert "the model corpus, ../shared/models, is missing" in report
