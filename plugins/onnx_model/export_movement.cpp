@@ -39,13 +39,10 @@ Name slice_of(GraphWriter& g, Op op, const Name& x) {
 Name update_slice(GraphWriter& g, Op op) {
   const Name x = g.name_of(op.operand(0)), shape = g("Shape", {x});
   const auto flat = [&](const Name& name) { return g("Reshape", {name, g.ints({-1})}); };
-  const auto shaped = [&](const Name& name) {
-    return g("Reshape", {name, shape}, {{"allowzero", 1}});
-  };
   const Name all = g("Range", {g.scalar(DType::kI64, 0), g("Size", {x}), g.scalar(DType::kI64, 1)});
-  const Name targets = slice_of(g, op, shaped(all));
+  const Name targets = slice_of(g, op, reshaped(g, all, shape));
   const Name update = g("Expand", {g.name_of(op.operand(1)), g("Shape", {targets})});
-  return shaped(g("ScatterElements", {flat(x), flat(targets), flat(update)}));
+  return reshaped(g, g("ScatterElements", {flat(x), flat(targets), flat(update)}), shape);
 }
 
 Name pad(GraphWriter& g, Op op) {

@@ -55,10 +55,14 @@ Name group_norm(GraphWriter& g, Op op) {
   const auto filled = [&](double value) {
     return g("Expand", {g.scalar(op.result().dtype(), value), g.ints({groups})});
   };
-  Name y =
-      g("InstanceNormalization", {g("Reshape", {x, g.ints({0, groups, -1})}), filled(1), filled(0)},
-        {{"epsilon", op.float_attr("epsilon")}});
-  y = g("Reshape", {y, g("Shape", {x})});
+  // A -1 could not be resolved in an empty batch.
+  const Name sample_size = g("ReduceProd", {g("Shape", {x}, {{"start", 1}})});
+  const Name group_size = g("Div", {sample_size, g.ints({groups})});
+  const Name batch = g("Shape", {x}, {{"end", 1}});
+  const Name grouped = g("Concat", {batch, g.ints({groups}), group_size}, {{"axis", 0}});
+  Name y = g("InstanceNormalization", {reshaped(g, x, grouped), filled(1), filled(0)},
+             {{"epsilon", op.float_attr("epsilon")}});
+  y = reshaped(g, y, g("Shape", {x}));
   Dims per_channel = Dims::filled(op.result().rank() - 1, 1);
   per_channel[0] = -1;
   for (const size_t index : {1, 2}) {
@@ -95,8 +99,8 @@ Name transposed_filter(GraphWriter& g, Value filter, int64_t groups) {
   merged.insert(0, groups * filter.dim(-1));
   merged.pop_back();
   grouped.insert(0, groups);
-  const Name split = g("Reshape", {g.name_of(filter), g.ints(grouped)});
-  return g("Reshape", {g.transpose(split, moving_axis(rank + 1, rank, 1)), g.ints(merged)});
+  const Name split = reshaped(g, g.name_of(filter), g.ints(grouped));
+  return reshaped(g, g.transpose(split, moving_axis(rank + 1, rank, 1)), g.ints(merged));
 }
 
 Name conv_transpose(GraphWriter& g, Op op) {

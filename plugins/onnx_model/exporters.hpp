@@ -25,6 +25,11 @@ inline void define_results(GraphWriter& g, Op op, const wire::Node& node) {
   for (int i = 0; i < node.outputs_size(); ++i) g.define(op.result(i), node.outputs(i));
 }
 
+// Without `allowzero`, a 0 in the shape would copy a size.
+inline Name reshaped(GraphWriter& g, const Name& x, const Name& shape) {
+  return g("Reshape", {x, shape}, {{"allowzero", 1}});
+}
+
 // The one element of a tensor of any rank.
 inline Name scalar_of(GraphWriter& g, Value x) {
   return x.rank() == 0 ? g.name_of(x) : g("Reshape", {g.name_of(x), g.ints({})});

@@ -44,7 +44,7 @@ Name squeeze_in_run(GraphWriter& g, const Name& x, size_t rank, const Dims& axes
   Dims dropped_size = Dims::filled(rank, -1);
   for (const int64_t axis : axes) dropped_size[axis] = 1;
   const Name shape = g("Shape", {x}), stays = g("Not", {g("Equal", {shape, g.ints(dropped_size)})});
-  return g("Reshape", {x, g("Compress", {shape, stays})}, {{"allowzero", 1}});
+  return reshaped(g, x, g("Compress", {shape, stays}));
 }
 
 void write_output(GraphWriter& g, Op op) {

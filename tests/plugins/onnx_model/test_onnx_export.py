@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import onnx
 import pytest
 
@@ -93,6 +94,28 @@ def test_each_operator_means_the_same(name, tmp_path):
             assert_close(got, want, sample.line, 1e-5 if want.dtype == "f4" else None)
         compared += 1
     assert compared > 0
+
+
+@pytest.mark.parametrize(
+    ("call", "shapes", "result"),
+    [
+        ("group_norm(%0, none, none) {groups = 2, epsilon = 0.1}", [shape], shape)
+        for shape in [(0, 3, 3, 4), (2, 0, 3, 4), (2, 3, 0, 4)]
+    ]
+    + [
+        (
+            "conv_transpose(%0, %1) {groups = 2, strides = [1], dilations = [1], pads = [0, 0], "
+            "output_padding = [0]}",
+            [(1, 5, 2), (0, 3, 1)],
+            (1, 7, 0),
+        )
+    ],
+)
+def test_an_empty_axis_stays_empty(call, shapes, result, tmp_path):
+    lines = [f'%{i} = builtin.input {{name = "x{i}"}} : f32{list(s)}' for i, s in enumerate(shapes)]
+    lines += [f"%y = tensor.{call}", 'builtin.output(%y) {name = "y"}']
+    session = oarlock.Session(exported("\n".join(lines).encode(), tmp_path))
+    assert session.run([np.zeros(shape, "f") for shape in shapes])["y"].shape == result
 
 
 def test_the_command_keeps_open_dimensions_and_channels_first(tmp_path):
