@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("OARLOCK_BUILD", ROOT / "build/dev"))
 COMMAND = BUILD / "bin/oarlock"
 PLUGINS = BUILD / "lib/oarlock/plugins"
+FAILING_WRITES = BUILD / "tests/services/failing_writes.so"
 CORPUS = ROOT.parent / "shared/models"
 DIGITS = ROOT / "examples/digits"
 

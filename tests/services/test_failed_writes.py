@@ -4,12 +4,11 @@ import itertools
 
 import pytest
 
-from project import BUILD
+from project import FAILING_WRITES
 from running import DIGITS_MODEL, DIGITS_SAMPLE, command, identity, python
 from support.sanitizer import preloading
 
-LIBRARY = BUILD / "tests/services/failing_writes.so"
-PRELOAD = preloading(LIBRARY)
+PRELOAD = preloading(FAILING_WRITES)
 
 SAVE_WITH_EACH_FAILURE = """
     import ctypes, itertools, os, pathlib, sys
@@ -58,7 +57,8 @@ SAVE_WITH_EACH_FAILURE = """
 @pytest.mark.parametrize("suffix", [".json", ".pdmodel", ".onnx", ".oar", ".oir", ".pdparams"])
 def test_saving_from_python(tmp_path, suffix):
     target = tmp_path / f"model{suffix}"
-    left = python(SAVE_WITH_EACH_FAILURE, LIBRARY, DIGITS_MODEL, target, env=PRELOAD).stdout.split()
+    saves = python(SAVE_WITH_EACH_FAILURE, FAILING_WRITES, DIGITS_MODEL, target, env=PRELOAD)
+    left = saves.stdout.split()
     if suffix in (".json", ".pdmodel"):
         assert left.pop() == "new"
     assert len(left) >= 3 and set(left) == {"old"}

@@ -2,6 +2,8 @@
 
 import os
 import resource
+import struct
+import zlib
 
 import pytest
 
@@ -46,6 +48,14 @@ def text(count):
     return b"oir 1\n" + b"some.thing\n" * count
 
 
+def oar(count):
+    """Six empty lists come before the operators, whose number is LEB128."""
+    number = bytes([count & 127 | 128, count >> 7 & 127 | 128, count >> 14])
+    graph = bytes(6) + number + bytes(6 * count)
+    header = struct.pack("<IIQQ", 1, zlib.crc32(graph), len(graph), 32 + len(graph))
+    return b"\x89OAR\r\n\x1a\n" + header + graph
+
+
 def refusal(file):
     def cap_memory():
         # ASan reserves terabytes.
@@ -67,6 +77,7 @@ def refusal(file):
         onnx,
         onnx_in_a_branch,
         text,
+        oar,
     ],
 )
 def test_too_many_operators(tmp_path, write):

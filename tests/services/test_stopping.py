@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from fuzz.run import cpu_seconds
 from project import COMMAND
 from running import COUNT_UP, command
 
@@ -82,6 +83,8 @@ def test_ctrl_c_ends_the_command(endless_model):
         # A shell starts background jobs with the signal ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        time.sleep(0.3)
+        # Loading takes far less, so by then the loop runs.
+        while process.poll() is None and cpu_seconds(process.pid) < 0.5:
+            time.sleep(0.02)
         process.send_signal(signal.SIGINT)
         assert process.wait() == -signal.SIGINT
