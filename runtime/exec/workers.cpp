@@ -4,7 +4,6 @@
 #include <oneapi/tbb/task_arena.h>
 #include <pthread.h>
 
-#include <atomic>
 #include <thread>
 
 namespace oarlock::exec {
@@ -22,21 +21,22 @@ std::atomic<uint32_t> forks{0};
 uint32_t fork_generation() { return forks.load(std::memory_order_relaxed); }
 
 void start_worker(size_t team_size, void (*work)(void*, size_t), void* data, size_t seat) {
-  // TBB's pool is shared with the application. But its state does not survive a fork, and it has
-  // no more workers than CPUs; a plain thread serves then.
-  // TBB also takes 2 ms to start, which a process that runs a model once is spared.
+  // TBB's pool is shared with the application. But it does not survive a fork, has no more workers
+  // than CPUs, and takes 2 ms to start, which a process that runs a model once is spared.
   static std::atomic<size_t> started{0};
-  if (++started >= team_size && fork_generation() == 0 &&
-      team_size <=
-          tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)) {
+  static std::atomic<bool> is_tbb_taken{false};  // For good once bad_alloc has left it half made.
+  if (++started >= team_size && fork_generation() == 0 && !is_tbb_taken.exchange(true)) {
+    using Control = tbb::global_control;
+    const bool fits = team_size <= Control::active_value(Control::max_allowed_parallelism);
     static tbb::task_arena& arena = *new tbb::task_arena;
     try {
-      arena.enqueue([=] { work(data, seat); });
+      if (fits) arena.enqueue([=] { work(data, seat); });
     } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): queued, without a thread
     }
-  } else {
-    std::thread(work, data, seat).detach();
+    is_tbb_taken = false;
+    if (fits) return;
   }
+  std::thread(work, data, seat).detach();
 }
 
 }  // namespace oarlock::exec

@@ -1,4 +1,5 @@
-oarlock_add_test(services_test oarlock::oarlock)
+find_package(TBB REQUIRED)
+oarlock_add_test(services_test oarlock::oarlock TBB::tbb)
 target_compile_definitions(services_test PRIVATE DIGITS="${PROJECT_SOURCE_DIR}/examples/digits")
 target_sources(services_test PRIVATE failing_allocations.cpp)
 if(OARLOCK_SANITIZE STREQUAL address)

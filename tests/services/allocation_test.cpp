@@ -1,10 +1,12 @@
 // Fails each allocation of a job in turn.
 #include <doctest/doctest.h>
+#include <oneapi/tbb/task_arena.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "failing_allocations.hpp"
 #include "oarlock/oarlock.hpp"
@@ -125,6 +127,9 @@ std::vector<Tensor> image(int64_t width = 24) {
   return {pixels};
 }
 
+// TBB first looks for optional libraries, and glibc's dlopen crashes if it can allocate nothing.
+void load_tbbs_libraries() { tbb::task_arena().initialize(); }
+
 constexpr const char* kFiles[] = {"model.json", "model.pdmodel", "model.onnx", "model.oar",
                                   "model.oir"};
 
@@ -170,6 +175,7 @@ TEST_CASE("running a session, which then goes on") {
 }
 
 TEST_CASE("running on two threads, of which the caller fails") {
+  load_tbbs_libraries();
   const std::vector<Tensor> inputs = image(512);
   const Session session(models()[0], {.threads = 2});
   const NamedTensors want = session.run(inputs);
@@ -182,6 +188,25 @@ TEST_CASE("running on two threads, of which the caller fails") {
       session.release_memory();
     CHECK(count > 0);
   }
+  CHECK(is_right);
+}
+
+// TBB starts once in a process, so test_every_allocation.py runs this once for each allocation.
+TEST_CASE("starting TBB" * doctest::skip()) {
+  const char* count = std::getenv("ALLOCATIONS_UNTIL_FAILURE");
+  REQUIRE(count);
+  const std::vector<Tensor> inputs = image(512);
+  const Session session(models()[0], {.threads = 2});
+  const NamedTensors want = session.run(inputs);  // Its worker is a plain thread.
+  bool is_right = true;
+  const auto job = [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));  // The last worker leaves.
+    is_right &= same(session.run(inputs), want);
+  };
+  const bool lasting = std::getenv("FAILURE_LASTS") != nullptr;
+  if (lasting) load_tbbs_libraries();
+  if (attempt(job, std::stoi(count), lasting) == Outcome::kUntouched) MESSAGE("none failed");
+  job();
   CHECK(is_right);
 }
 
