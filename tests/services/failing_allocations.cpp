@@ -1,5 +1,6 @@
 #include "failing_allocations.hpp"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -59,6 +60,16 @@ void* __libc_calloc(size_t, size_t);
 void* __libc_realloc(void*, size_t);
 void* __libc_memalign(size_t, size_t);
 void __libc_free(void*);
+
+// Exceptions are spared. libstdc++ has a reserve for them, which thousands of failures in one
+// process break into pieces too small to use, and in which a leak would not be counted.
+void* __cxa_allocate_exception(size_t bytes) noexcept {
+  const int64_t left = std::exchange(until_failure, -1);
+  static void* const real = dlsym(RTLD_NEXT, "__cxa_allocate_exception");
+  void* block = reinterpret_cast<void* (*)(size_t)>(real)(bytes);
+  until_failure = left;
+  return block;
+}
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 static void* counted(void* block) {
