@@ -1,6 +1,7 @@
 """Where the tests find the build, the Paddle oracles and the model corpus."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,11 @@ PLUGINS = BUILD / "lib/oarlock/plugins"
 FAILING_WRITES = BUILD / "tests/services/failing_writes.so"
 CORPUS = ROOT.parent / "shared/models"
 DIGITS = ROOT / "examples/digits"
+
+
+def names_the_checkout(contents):
+    """Only where a path starts, as a checkout in /oarlock is also the end of lib/oarlock."""
+    return re.search(rb"(?:(?<![\w.})>])|-[IL])" + re.escape(bytes(ROOT)) + b"/", contents)
 
 
 def require(path, what):

@@ -2,7 +2,7 @@
 
 import sys
 
-from project import DIGITS, ROOT
+from project import DIGITS, names_the_checkout
 from running import DIGITS_MODEL, DIGITS_SAMPLE, tool
 
 
@@ -32,7 +32,7 @@ class Environment:
         program = [self.folder / "venv/bin/python", "-c", code]
         assert "oarlock" in self.run("oarlock", "exec", "--", *program).stdout
         listing = self.run("oarlock", "plugins").stdout
-        assert str(self.folder) in listing and str(ROOT) not in listing
+        assert str(self.folder) in listing and not names_the_checkout(listing.encode())
 
     def check_the_sdk(self):
         """A plugin's build finds it without the environment being active."""

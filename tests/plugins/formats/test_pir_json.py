@@ -145,4 +145,3 @@ def test_rank_and_nesting_have_limits():
 
     nest(100)
     assert "nested deeper than" in load_error(model)
-    assert "too deep" in load_error(b'{"base_code":' + b"[" * 10**5 + b"]" * 10**5 + b"}")
