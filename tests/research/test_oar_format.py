@@ -1,8 +1,6 @@
 """The .oar format."""
 
 import random
-import struct
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +11,9 @@ import oarlock
 from oarlock import ir
 from project import corpus_model
 from running import DIGITS_MODEL, DIGITS_SAMPLE, command
+from support.oar_files import HEADER, MAGIC, sealed
 
 VERSION_1 = Path(__file__).with_name("version_1.oar")
-HEADER = struct.Struct("<8sIIQQ")
-MAGIC = b"\x89OAR\r\n\x1a\n"
-
-
-def sealed(contents, graph_size=None):
-    """A file whose header and checksum are right, whatever follows them."""
-    graph_size = len(contents) if graph_size is None else graph_size
-    return HEADER.pack(MAGIC, 1, zlib.crc32(contents), graph_size, 32 + len(contents)) + contents
 
 
 @pytest.fixture

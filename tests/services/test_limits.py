@@ -2,14 +2,13 @@
 
 import os
 import resource
-import struct
-import zlib
 
 import pytest
 
 import oarlock
-from plugins.formats.paddle_files import field
+from plugins.formats.paddle_files import field, varint
 from running import DIGITS_MODEL, command
+from support.oar_files import sealed
 from support.sanitizer import IS_SANITIZED
 
 MAX_OPERATORS = 500_000
@@ -49,11 +48,8 @@ def text(count):
 
 
 def oar(count):
-    """Six empty lists come before the operators, whose number is LEB128."""
-    number = bytes([count & 127 | 128, count >> 7 & 127 | 128, count >> 14])
-    graph = bytes(6) + number + bytes(6 * count)
-    header = struct.pack("<IIQQ", 1, zlib.crc32(graph), len(graph), 32 + len(graph))
-    return b"\x89OAR\r\n\x1a\n" + header + graph
+    """Six empty lists come before the operators."""
+    return sealed(bytes(6) + varint(count) + bytes(6 * count))
 
 
 def refusal(file):
